@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.20)
+project(pevkit VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Linux performance events: counting, profiling, watching and auditing")
+
+option(PEVKIT_TESTS "Build the tests" OFF)
+option(PEVKIT_WERROR "Treat warnings as errors" OFF)
+set(PEVKIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/library.cmake)
+include(cmake/command.cmake)
+if(PEVKIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

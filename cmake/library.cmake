@@ -1,0 +1,39 @@
+# libpevkit: every folder of src/ except the clients of the public headers.
+
+add_library(pevkit_common_flags INTERFACE)
+target_compile_definitions(pevkit_common_flags INTERFACE _GNU_SOURCE
+                           PEVKIT_VERSION="${PROJECT_VERSION}")
+target_include_directories(pevkit_common_flags INTERFACE include src)
+if(PEVKIT_SANITIZE)
+  target_compile_options(pevkit_common_flags INTERFACE -fsanitize=${PEVKIT_SANITIZE}
+                         -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(pevkit_common_flags INTERFACE -fsanitize=${PEVKIT_SANITIZE})
+endif()
+
+add_library(pevkit_source_flags INTERFACE)
+target_link_libraries(pevkit_source_flags INTERFACE pevkit_common_flags)
+target_compile_options(pevkit_source_flags INTERFACE -Wall -Wextra -Wconversion -Wshadow
+                       -Wmissing-prototypes $<$<BOOL:${PEVKIT_WERROR}>:-Werror>)
+
+# Anything else is loaded on first use (src/base/lazy_library.h), to keep start-up short.
+set(PEVKIT_LINKED_LIBRARIES elf zstd z jansson iberty m pthread ${CMAKE_DL_LIBS})
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(cli|check|papi)/")
+add_library(pevkit_objects OBJECT ${library_sources})
+target_link_libraries(pevkit_objects PRIVATE pevkit_source_flags)
+set_target_properties(pevkit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      C_VISIBILITY_PRESET hidden)
+target_compile_options(pevkit_objects PRIVATE -fno-semantic-interposition)
+
+# The command and the tests link this archive, which keeps the internal names.
+add_library(pevkit_internal STATIC $<TARGET_OBJECTS:pevkit_objects>)
+target_link_libraries(pevkit_internal INTERFACE ${PEVKIT_LINKED_LIBRARIES})
+
+add_library(pevkit_shared SHARED $<TARGET_OBJECTS:pevkit_objects>)
+target_link_libraries(pevkit_shared PRIVATE pevkit_common_flags ${PEVKIT_LINKED_LIBRARIES})
+target_include_directories(pevkit_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(pevkit_shared PRIVATE
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libpevkit.map)
+set_target_properties(pevkit_shared PROPERTIES OUTPUT_NAME pevkit VERSION ${PROJECT_VERSION}
+                      SOVERSION 0)

@@ -1,0 +1,52 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+enum {
+    DUMP_FLAGS = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)
+};
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *well_formed = json_string(text);
+    if (well_formed)
+        return well_formed;
+    AUTO(buffer) struct buffer repaired = {0};
+    while (*text) {
+        size_t length = text_character_length(text);
+        if (length)
+            buffer_append(&repaired, text, length);
+        else
+            buffer_append_text(&repaired, "\xef\xbf\xbd");
+        text += length ? length : 1;
+    }
+    return repaired.failed ? NULL : json_string(buffer_text(&repaired));
+}
+
+static struct pevkit_error *dump(FILE *out, json_t *taken, size_t flags)
+{
+    json_auto_t *value = taken;
+    TRY_ALLOC(value);
+    if (json_dumpf(value, out, DUMP_FLAGS | flags) != 0)
+        return error_system(errno, "cannot write the JSON");
+    return NULL;
+}
+
+struct pevkit_error *json_print(FILE *out, json_t *value)
+{
+    TRY(dump(out, value, JSON_INDENT(2)));
+    fputc('\n', out);
+    return NULL;
+}
+
+struct pevkit_error *json_print_part(FILE *out, json_t *value)
+{
+    return dump(out, value, JSON_COMPACT);
+}
+
+struct pevkit_error *json_push(json_t *array, json_t *value)
+{
+    return json_array_append_new(array, value) == 0 ? NULL : error_no_memory();
+}

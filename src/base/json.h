@@ -1,0 +1,18 @@
+/* JSON is built with jansson; these cover names that are not UTF-8, and printing. */
+#pragma once
+
+#include "base/error.h"
+#include <jansson.h>
+
+/* A string with each malformed byte replaced by U+FFFD, or null for NULL. Pack it with "o". */
+json_t *json_text(const char *text);
+
+/* Prints the value and a newline, and releases it. NULL, as from a failed json_pack, is an error.
+ */
+MUST_USE struct pevkit_error *json_print(FILE *out, json_t *value);
+
+/* Prints one value of a document too large to build whole, and releases it. */
+MUST_USE struct pevkit_error *json_print_part(FILE *out, json_t *value);
+
+/* Appends to an array and releases the value, as json_array_append_new() does. */
+MUST_USE struct pevkit_error *json_push(json_t *array, json_t *value);

@@ -1,0 +1,34 @@
+#include "base/lazy_library.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+static struct pevkit_error *load_failure(const struct lazy_library *library)
+{
+    return error_with_remedy(error_new(PEVKIT_ERROR_UNSUPPORTED, "cannot load %s", dlerror()),
+                             "Install the package that provides %s.", library->soname);
+}
+
+static struct pevkit_error *fill_table(struct lazy_library *library)
+{
+    void *handle = dlopen(library->soname, RTLD_LAZY | RTLD_LOCAL);
+    if (!handle)
+        return load_failure(library);
+    for (size_t i = 0; i < library->count; i++) {
+        void *function = dlsym(handle, library->names[i]);
+        if (!function)
+            return load_failure(library);
+        memcpy((char *)library->table + i * sizeof function, &function, sizeof function);
+    }
+    library->loaded = true;
+    return NULL;
+}
+
+struct pevkit_error *lazy_library_load(struct lazy_library *library)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    struct pevkit_error *error = library->loaded ? NULL : fill_table(library);
+    pthread_mutex_unlock(&lock);
+    return error;
+}
