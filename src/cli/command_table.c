@@ -1,0 +1,13 @@
+#include "cli/command.h"
+
+/* clang-format off */
+#define COMMANDS(X) \
+    X(help)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARE)
+
+const struct command *const all_commands[] = {COMMANDS(ADDRESS) NULL};

@@ -1,0 +1,117 @@
+#include "base/text.h"
+#include "cli/help.h"
+
+enum {
+    PAGE_WIDTH = 80,
+    HELP_COLUMN = 28
+};
+
+/* The cursor is at column `indent` already. */
+static void print_wrapped(FILE *out, const char *text, size_t length, int indent)
+{
+    size_t room = (size_t)(PAGE_WIDTH - indent);
+    while (length > room) {
+        const char *space = memrchr(text, ' ', room + 1);
+        if (!space)
+            break;
+        fprintf(out, "%.*s\n%*s", (int)(space - text), text, indent, "");
+        length -= (size_t)(space + 1 - text);
+        text = space + 1;
+    }
+    fprintf(out, "%.*s\n", (int)length, text);
+}
+
+static void print_option(FILE *out, const struct option_spec *option)
+{
+    int column = option->letter ? fprintf(out, "  -%c%s", option->letter, option->name ? ", " : "")
+                                : fprintf(out, "      ");
+    if (option->name)
+        column += fprintf(out, "--%s", option->name);
+    if (option->value_name)
+        column += fprintf(out, option->value_optional ? "[=%s]" : " %s", option->value_name);
+    if (column + 2 > HELP_COLUMN) {
+        fputc('\n', out);
+        column = 0;
+    }
+    fprintf(out, "%*s", HELP_COLUMN - column, "");
+    print_wrapped(out, option->help, strlen(option->help), HELP_COLUMN);
+}
+
+void help_print_command(FILE *out, const struct command *command)
+{
+    fprintf(out, "usage: pevkit %s%s%s%s\n\n", command->name,
+            command->option_groups ? " [OPTION...]" : "", command->operands ? " " : "",
+            command->operands ? command->operands : "");
+    for (const char *line = command->description; *line;) {
+        size_t length = strcspn(line, "\n");
+        if (*line == ' ')
+            fprintf(out, "%.*s\n", (int)length, line);
+        else
+            print_wrapped(out, line, length, 0);
+        line += length + (line[length] == '\n');
+    }
+    for (const struct option_group *const *group = command->option_groups; group && *group;
+         group++) {
+        fprintf(out, "\n%s:\n", (*group)->title);
+        for (const struct option_spec *option = (*group)->options; option->store; option++)
+            print_option(out, option);
+    }
+}
+
+void help_print_overview(FILE *out)
+{
+    fputs("usage: pevkit COMMAND [OPTION...] [-- PROGRAM [ARGUMENT...]]\n\n", out);
+    for (const struct command *const *command = all_commands; *command; command++)
+        fprintf(out, "  %-16s%s\n", (*command)->name, (*command)->summary);
+    fputs("\nStart with 'pevkit profile -- PROGRAM'. 'pevkit COMMAND --help' gives the options.\n",
+          out);
+}
+
+static struct pevkit_error *unknown_command(const char *typed)
+{
+    AUTO(buffer) struct buffer nearest = {0};
+    for (const struct command *const *command = all_commands; *command; command++)
+        if (text_starts_with((*command)->name, typed) ||
+            text_distance((*command)->name, typed) <= 2)
+            buffer_append_format(&nearest, "%s'%s'", nearest.size ? " or " : "", (*command)->name);
+    struct pevkit_error *error = error_new(PEVKIT_ERROR_USAGE, "there is no command '%s'", typed);
+    return nearest.size ? error_with_remedy(error, "Did you mean %s?", buffer_text(&nearest))
+                        : error_with_remedy(error, "'pevkit help' lists the commands.");
+}
+
+struct pevkit_error *help_find_command(char ***arguments, const struct command **command)
+{
+    char **words = *arguments;
+    for (const struct command *const *candidate = all_commands; *candidate; candidate++) {
+        const char *name = (*candidate)->name;
+        size_t length = strcspn(name, " ");
+        if (strlen(words[0]) != length || strncmp(name, words[0], length) != 0)
+            continue;
+        if (name[length] && !(words[1] && text_equal(words[1], name + length + 1)))
+            continue;
+        *arguments += name[length] ? 2 : 1;
+        *command = *candidate;
+        return NULL;
+    }
+    return unknown_command(words[0]);
+}
+
+static struct pevkit_error *run(struct invocation *invocation)
+{
+    if (!invocation->operands[0]) {
+        help_print_overview(stdout);
+        return NULL;
+    }
+    const struct command *command;
+    TRY(help_find_command(&invocation->operands, &command));
+    help_print_command(stdout, command);
+    return NULL;
+}
+
+const struct command help_command = {
+    .name = "help",
+    .summary = "describe a command",
+    .operands = "[COMMAND]",
+    .description = "Lists the commands, or describes one.",
+    .run = run,
+};

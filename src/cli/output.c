@@ -1,0 +1,37 @@
+#include "cli/output.h"
+
+#include "base/text.h"
+
+struct pevkit_error *output_open(struct output *output, const char *path, FILE *standard)
+{
+    if (!path || text_equal(path, "-")) {
+        *output = (struct output){.stream = path ? stdout : standard};
+        return NULL;
+    }
+    *output = (struct output){.stream = fopen(path, "we"), .path = path};
+    return output->stream ? NULL : error_system(errno, "cannot create '%s'", path);
+}
+
+struct pevkit_error *output_finish(struct output *output)
+{
+    bool failed = fflush(output->stream) != 0 || ferror(output->stream);
+    if (output->path)
+        failed |= fclose(TAKE(output->stream)) != 0;
+    if (!failed)
+        return NULL;
+    return error_system(errno, "cannot write %s", output->path ? output->path : "the result");
+}
+
+void output_deinit(struct output *output)
+{
+    if (output->path)
+        fclose_and_forget(&output->stream);
+}
+
+bool output_is_decorated(FILE *stream)
+{
+    const char *no_color = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
+           !(terminal && text_equal(terminal, "dumb"));
+}

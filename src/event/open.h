@@ -1,0 +1,23 @@
+/* The library's one way to open an event. */
+#pragma once
+
+#include "base/notices.h"
+#include "event/parser.h"
+
+/* perf_event_open's arguments after the attr. PERF_FLAG_FD_CLOEXEC is always added. */
+struct event_place {
+    pid_t pid;
+    int cpu;
+    int group_fd;
+    unsigned long flags;
+};
+
+/*
+ * Opens the event and applies its filter. Where the kernel refuses, this may change the spec and
+ * try again: silently for what an older kernel lacks and the caller can see in the attr
+ * (PERF_FORMAT_LOST, build ids), and with a notice for user mode only or a lower rate. It raises
+ * the soft descriptor limit when that runs out. An error carries the errno, the cause and the
+ * remedy.
+ */
+MUST_USE struct pevkit_error *event_open(struct event_spec *spec, const struct event_place *place,
+                                         struct pevkit_notices *notices, int *fd);

@@ -1,0 +1,34 @@
+/* libdw, loaded on first use so that a program that only counts never pays for it. */
+#pragma once
+
+#include "base/lazy_library.h"
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+/* clang-format off */
+#define LIBDW_FUNCTIONS(X) \
+    X(dwarf_attr) \
+    X(dwarf_attr_integrate) \
+    X(dwarf_begin_elf) \
+    X(dwarf_cfi_addrframe) \
+    X(dwarf_cfi_end) \
+    X(dwarf_child) \
+    X(dwarf_diename) \
+    X(dwarf_end) \
+    X(dwarf_filesrc) \
+    X(dwarf_formref_die) \
+    X(dwarf_formstring) \
+    X(dwarf_formudata) \
+    X(dwarf_frame_cfa) \
+    X(dwarf_frame_info) \
+    X(dwarf_frame_register) \
+    X(dwarf_get_units) \
+    X(dwarf_getcfi) \
+    X(dwarf_getcfi_elf) \
+    X(dwarf_getsrcfiles) \
+    X(dwarf_ranges) \
+    X(dwarf_siblingof) \
+    X(dwarf_tag)
+/* clang-format on */
+
+DECLARE_LAZY_LIBRARY(libdw, LIBDW_FUNCTIONS)

@@ -1,0 +1,12 @@
+/* The function names that a recording carries, so that it reads without the binaries. */
+#pragma once
+
+#include <pevkit/record.h>
+
+struct stored_name {
+    const char *module_path; /* with the build id, the module's key in a module table */
+    struct pevkit_build_id build_id;
+    uint64_t offset; /* of the function's start, as in struct location */
+    uint64_t size;
+    const char *name; /* mangled */
+};
