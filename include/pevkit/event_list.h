@@ -11,6 +11,7 @@ enum pevkit_event_flag {
     PEVKIT_EVENT_SYSTEM_WIDE = 1 << 0, /* every task on the session's CPUs, whatever the target */
     PEVKIT_EVENT_IMMEDIATE = 1 << 1,   /* enabled when opened, not with the list */
     PEVKIT_EVENT_CARRIER = 1 << 2,     /* alone carries name, task and mapping records */
+    PEVKIT_EVENT_MANUAL = 1 << 3,      /* enabled only by pevkit_event_enable() */
 };
 
 /* Creates an empty list. */
@@ -55,9 +56,10 @@ PEVKIT_API void pevkit_event_set_flags(struct pevkit_event *event, unsigned flag
 
 struct pevkit_open_options {
     size_t size;
-    uint64_t frequency;  /* for events with no rate of their own; the default is 999 Hz, */
-    uint64_t period;     /* or every hit of a tracepoint or watchpoint */
-    bool enable_on_exec; /* events on the session's command start when it execs */
+    uint64_t frequency;       /* for events with no rate of their own; the default is 999 Hz, */
+    uint64_t period;          /* or every hit of a tracepoint or watchpoint */
+    bool enable_on_exec;      /* events on the session's command start when it execs */
+    bool drain_in_background; /* a thread empties the rings, so a slow reader loses nothing */
 };
 
 /*
@@ -77,7 +79,7 @@ PEVKIT_API struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *
                                                       size_t ring_bytes);
 
 /*
- * Enables every event that is neither immediate nor waiting for the exec. The first call also
+ * Enables every event that is not immediate, manual or waiting for the exec. The first call also
  * queues records for the threads and mappings that existed before the carrier started.
  */
 PEVKIT_API struct pevkit_error *pevkit_event_list_enable(struct pevkit_event_list *list);

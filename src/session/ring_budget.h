@@ -1,0 +1,7 @@
+/* How much ring a session can have, known before any event is opened. */
+#pragma once
+
+#include <pevkit/event_list.h>
+
+/* The largest ring for each of the session's CPUs that the locked-memory limits allow, in bytes. */
+size_t ring_budget(const struct pevkit_session *session);
