@@ -18,8 +18,8 @@ target_compile_options(pevkit_source_flags INTERFACE -Wall -Wextra -Wconversion 
 # Anything else is loaded on first use (src/base/lazy_library.h), to keep start-up short.
 set(PEVKIT_LINKED_LIBRARIES elf zstd z jansson iberty m pthread ${CMAKE_DL_LIBS})
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "^${PROJECT_SOURCE_DIR}/src/(cli|check|papi)/")
+file(GLOB_RECURSE library_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "^src/(cli|check|papi)/")
 add_library(pevkit_objects OBJECT ${library_sources})
 target_link_libraries(pevkit_objects PRIVATE pevkit_source_flags)
 set_target_properties(pevkit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON

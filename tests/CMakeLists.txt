@@ -3,6 +3,7 @@
 # and tests that need more than one file, are declared in a tests/AREA/*.cmake.
 
 set(PEVKIT_WORKLOAD_DIR ${PROJECT_BINARY_DIR}/workloads)
+file(MAKE_DIRECTORY ${PEVKIT_WORKLOAD_DIR})
 add_custom_target(workloads ALL)
 
 # Workloads get no sanitizers, and the same optimisation in every build type.
@@ -26,7 +27,12 @@ endforeach()
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_compile_options(test_support PUBLIC -O1)
+target_compile_options(test_support PUBLIC -O1 -fno-var-tracking)
+# Every test program links most of the library, which mold does several times faster.
+find_program(MOLD mold)
+if(MOLD AND NOT CMAKE_CROSSCOMPILING)
+  target_link_options(test_support INTERFACE -fuse-ld=mold)
+endif()
 target_link_libraries(test_support PUBLIC pevkit_common_flags pevkit_internal cmocka)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)

@@ -17,8 +17,22 @@ static VECTOR(struct held_resource) held;
 static char build_folder[4096];
 static char *scratch_folder;
 
+/* scripts/run-tests makes a copy when the user "nobody" cannot reach the original. */
+static void restart_in_copy(const char *copy, char **argv)
+{
+    char *program = text_format("%s/build/tests/%s", copy, program_invocation_short_name);
+    setenv("PEVKIT_SOURCE_DIR", text_format("%s/source", copy), 1);
+    unsetenv("PEVKIT_TEST_COPY");
+    argv[0] = program;
+    execv(program, argv);
+    abort();
+}
+
 void test_begin_program(int argc, char **argv)
 {
+    const char *copy = getenv("PEVKIT_TEST_COPY");
+    if (copy)
+        restart_in_copy(copy, argv);
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     /* Test programs lie in BUILD/tests. */
@@ -77,6 +91,29 @@ void skip_unless_in_guest(void)
 {
     if (!getenv("PEVKIT_GUEST"))
         skip_because("it runs only in a guest (make test-guests)");
+}
+
+struct saved_sysctl {
+    const char *path;
+    const char *value;
+};
+
+static void restore_sysctl(void *resource)
+{
+    AUTO_FREE struct saved_sysctl *saved = resource;
+    write_text_file(saved->path, saved->value);
+}
+
+void set_sysctl_in_guest(const char *path, long value)
+{
+    skip_unless_in_guest();
+    const char *file = format("/proc/sys/%s", path);
+    const char *before = read_text_file(file);
+    struct saved_sysctl *saved = malloc(sizeof *saved);
+    assert_non_null(saved);
+    *saved = (struct saved_sysctl){file, before};
+    until_test_ends(saved, restore_sysctl);
+    write_text_file(file, format("%ld\n", value));
 }
 
 void assert_fails_at(struct pevkit_error *error, enum pevkit_error_kind kind, const char *text,
@@ -138,7 +175,7 @@ void write_text_file(const char *path, const char *text)
 {
     AUTO_FCLOSE FILE *file = fopen(path, "we");
     assert_non_null(file);
-    assert_true(fputs(text, file) >= 0);
+    assert_true(fputs(text, file) >= 0 && fflush(file) == 0);
 }
 
 static void release_json(void *value)

@@ -46,6 +46,8 @@ void skip_unless_root(void);
 void skip_unless_installed(const char *program);
 /* For tests that change a sysctl or copy stacks system-wide. */
 void skip_unless_in_guest(void);
+/* Sets /proc/sys/PATH until the test ends. Skips the test outside a guest. */
+void set_sysctl_in_guest(const char *path, long value);
 
 #define assert_ok(call)                                                                            \
     do {                                                                                           \

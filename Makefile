@@ -1,0 +1,55 @@
+# A thin front for CMake. Each target first installs the Debian packages that it lacks, from the
+# lists in scripts/packages/. docs/testing.md describes the variables.
+
+WERROR ?= OFF
+
+# $(call configure,FOLDER,OPTIONS)
+configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
+
+.PHONY: all demo test test-build test-sanitize test-guests lint bench clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	scripts/install-packages build
+	$(call configure,build,-DPEVKIT_TESTS=OFF)
+	cmake --build build
+
+demo:
+	scripts/install-packages build demo
+	$(MAKE) all
+	scripts/demo
+
+test-build:
+	scripts/install-packages build test
+	$(call configure,build,-DPEVKIT_TESTS=ON)
+	cmake --build build
+
+test: test-build
+	scripts/run-tests build '$(TESTS)'
+
+SANITIZE = -DPEVKIT_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Quick
+
+test-sanitize:
+	scripts/install-packages build test
+	$(call configure,build/sanitize,-DPEVKIT_TESTS=ON $(SANITIZE))
+	cmake --build build/sanitize
+	scripts/run-tests build/sanitize '$(TESTS)'
+
+test-guests:
+	scripts/install-packages build test guests
+	$(call configure,build,-DPEVKIT_TESTS=ON)
+	scripts/guest test $(GUESTS)
+
+lint:
+	scripts/install-packages build test lint
+	$(call configure,build/lint,-DPEVKIT_TESTS=ON)
+	scripts/lint $(FILES)
+
+bench:
+	scripts/install-packages build bench
+	$(MAKE) all
+	bench/run $(if $(SMALL),--small) $(ROWS)
+
+clean:
+	rm -rf build
