@@ -42,6 +42,18 @@ struct pevkit_sample {
     const uint64_t *user_registers; /* one for each bit of sample_regs_user, or NULL */
     const void *user_stack;         /* from the stack pointer up; only the valid bytes */
     size_t user_stack_size;
+    uint16_t weight_details[2]; /* the second and third parts of PERF_SAMPLE_WEIGHT_STRUCT */
+    uint64_t branch_hardware_index;
+    const uint64_t *branch_counters; /* one for each branch, or NULL */
+    uint64_t transaction;
+    uint64_t interrupt_abi;
+    const uint64_t *interrupt_registers; /* one for each bit of sample_regs_intr, or NULL */
+    uint64_t physical_address;
+    uint64_t cgroup;
+    uint64_t data_page_size;
+    uint64_t code_page_size;
+    const void *aux;
+    size_t aux_size;
 };
 
 /* PERF_RECORD_MMAP and MMAP2. The kernel gives either the build id or the device and inode. */
@@ -65,6 +77,7 @@ struct pevkit_record {
     const struct perf_event_header *bytes; /* the record as the kernel lays it out */
     const struct pevkit_event_info *event; /* NULL if the record does not say */
     uint64_t id;
+    uint64_t stream_id; /* unlike `id`, differs for each task that inherited the event */
     uint64_t time; /* nanoseconds; 0 if the record has none */
     uint32_t pid;  /* the task that the record is about: for FORK, the new one */
     uint32_t tid;
@@ -95,5 +108,10 @@ struct pevkit_record {
             bool removed;
             const char *name;
         } kernel_symbol;
+        struct {
+            uint64_t cookie;
+            const uint64_t *callchain;
+            size_t callchain_length;
+        } deferred; /* CALLCHAIN_DEFERRED; a recording joins these to their samples itself */
     };
 };

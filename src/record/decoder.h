@@ -14,6 +14,15 @@ DEFINE_AUTO_POINTER(record_decoder)
 MUST_USE struct pevkit_error *record_decoder_add_event(struct record_decoder *decoder,
                                                        const struct pevkit_event_info *event);
 
+/* Makes one more id stand for an event that was added. */
+MUST_USE struct pevkit_error *record_decoder_add_id(struct record_decoder *decoder,
+                                                    const struct pevkit_event_info *event,
+                                                    uint64_t id);
+
+/* NULL if no event has the id. */
+const struct pevkit_event_info *record_decoder_find_event(const struct record_decoder *decoder,
+                                                          uint64_t id);
+
 /*
  * `bytes` is aligned to 8, holds bytes->size bytes, and must outlive the record. A type that we do
  * not know gets only the common members. Several threads may decode at once.
