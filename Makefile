@@ -38,8 +38,7 @@ test-sanitize:
 
 test-guests:
 	scripts/install-packages build test guests
-	$(call configure,build,-DPEVKIT_TESTS=ON)
-	scripts/guest test $(GUESTS)
+	WERROR=$(WERROR) scripts/guest test $(GUESTS)
 
 lint:
 	scripts/install-packages build test lint
