@@ -7,3 +7,15 @@ struct address_space;
 
 /* `space` may be NULL, which maps nothing. */
 struct location address_space_locate(struct address_space *space, uint64_t address);
+
+/*
+ * Maps [start, start + length) to `first` and what follows it, in place of whatever was there; a
+ * NULL module unmaps. *space may be NULL, and is replaced by a copy if it is shared.
+ */
+MUST_USE struct pevkit_error *address_space_map(struct address_space **space, uint64_t start,
+                                                uint64_t length, struct location first);
+
+/* Another reference, for a forked process. Each is destroyed by itself. */
+struct address_space *address_space_share(struct address_space *space);
+void address_space_destroy(struct address_space *space);
+DEFINE_AUTO_POINTER(address_space)

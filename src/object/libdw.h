@@ -27,6 +27,7 @@
     X(dwarf_getcfi_elf) \
     X(dwarf_getsrcfiles) \
     X(dwarf_ranges) \
+    X(dwarf_setalt) \
     X(dwarf_siblingof) \
     X(dwarf_tag)
 /* clang-format on */

@@ -6,7 +6,7 @@
 enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,
-    MODULE_KERNEL,    /* "[kernel.kallsyms]", which covers loaded kernel modules too */
+    MODULE_KERNEL,    /* "[kernel.kallsyms]", or a loaded kernel module such as "[ext4]" */
     MODULE_ANONYMOUS, /* one process's generated code */
 };
 
@@ -36,6 +36,18 @@ struct location {
 struct object *module_object(struct module *module);
 const char *module_problem(const struct module *module);
 
+/* Whether a file module is still without its ELF. It opens nothing. */
+bool module_lacks_object(const struct module *module);
+
+/*
+ * These give such a module its ELF, from a live process, and return false if it is another version.
+ * The root, which may be NULL, must outlive the module. The descriptor is taken; -1 is a failure
+ * with errno set.
+ */
+bool module_offer_file(struct module *module, int fd, const struct file_root *root);
+bool module_offer_memory(struct module *module, const void *bytes, size_t size,
+                         const struct file_root *root);
+
 struct module_table;
 
 MUST_USE struct pevkit_error *module_table_create(struct module_table **table);
@@ -46,6 +58,29 @@ DEFINE_AUTO_POINTER(module_table)
 MUST_USE struct pevkit_error *module_table_intern(struct module_table *table,
                                                   const struct pevkit_mapping *mapping,
                                                   uint32_t pid, struct module **module);
+
+/* The kernel itself ("[kernel.kallsyms]", with any suffix) or a part, such as "[ext4]". */
+MUST_USE struct pevkit_error *module_table_intern_kernel(struct module_table *table,
+                                                         const struct pevkit_mapping *mapping,
+                                                         struct module **module);
+
+/* The build id to require of modules added later, if their mappings carry none. */
+MUST_USE struct pevkit_error *module_table_expect_build_id(struct module_table *table,
+                                                           const char *path,
+                                                           const struct pevkit_build_id *build_id);
+
+/* Files are looked for below this folder first, and need no matching inode there. */
+MUST_USE struct pevkit_error *module_table_set_symfs(struct module_table *table,
+                                                     const char *folder);
+
+/* Where the mappings were made, which decides what to trust for a module without a build id. */
+enum module_origin {
+    MODULE_ORIGIN_UNKNOWN,       /* files, if their inodes match */
+    MODULE_ORIGIN_THIS_KERNEL,   /* those and our own vDSO */
+    MODULE_ORIGIN_OTHER_MACHINE, /* only files whose recorded inode and device both match */
+};
+
+void module_table_set_origin(struct module_table *table, enum module_origin origin);
 
 /* NULL past the last. */
 struct module *module_table_get(const struct module_table *table, uint32_t id);

@@ -1,0 +1,146 @@
+/* Which sections of an image are loaded for what, and how compressed ones are unpacked. */
+#include "object/image.h"
+
+#include "base/text.h"
+#include "object/unpack.h"
+
+enum {
+    SMALL_SECTION = 16 * 1024,
+    COMPRESSION_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+};
+
+/* The section's name, with its header; "" if it has no contents here. */
+static const char *describe(const struct image *image, Elf_Scn *section, GElf_Shdr *header)
+{
+    if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS || header->sh_size == 0)
+        return "";
+    const char *name = elf_strptr(image->elf, image->header.e_shstrndx, header->sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *image_find_section(const struct image *image, const char *name)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (text_equal(describe(image, section, &header), name))
+            return section;
+    return NULL;
+}
+
+static void *unpack_contents(struct image *image, const Elf_Data *data, const GElf_Chdr *packing)
+{
+    size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    if (data->d_size < skipped ||
+        packing->ch_size > unpack_limit(image->size) - image->unpacked_size)
+        return NULL;
+    struct cursor packed = cursor_over((uint8_t *)data->d_buf + skipped, data->d_size - skipped);
+    image->unpacked_size += packing->ch_size;
+    AUTO_FREE void *contents = malloc(packing->ch_size + 1);
+    bool unpacked =
+        contents &&
+        ((packing->ch_type == ELFCOMPRESS_ZLIB &&
+          unpack_zlib(packed, contents, packing->ch_size)) ||
+         (packing->ch_type == COMPRESSION_ZSTD && unpack_zstd(packed, contents, packing->ch_size)));
+    if (!unpacked || error_discard(vector_push(&image->unpacked_sections, contents)))
+        return NULL;
+    return TAKE(contents);
+}
+
+/* libelf and libdw then see an ordinary section, which is empty if it could not be unpacked. */
+static void unpack_section(struct image *image, Elf_Scn *section, GElf_Shdr *header, Elf_Data *data)
+{
+    GElf_Chdr packing;
+    data->d_buf = gelf_getchdr(section, &packing) ? unpack_contents(image, data, &packing) : NULL;
+    data->d_size = data->d_buf ? packing.ch_size : 0;
+    data->d_type = ELF_T_BYTE;
+    header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, header);
+}
+
+void image_hide_section(Elf_Scn *section)
+{
+    gelf_update_shdr(section, &(GElf_Shdr){.sh_type = SHT_NOBITS});
+}
+
+Elf_Data *image_load_section(struct image *image, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    if (!section || !gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+        return NULL;
+    /* libelf would unpack a string table by itself, without our limit; no linker packs one. */
+    bool is_packed = header.sh_flags & SHF_COMPRESSED;
+    if ((is_packed && header.sh_type == SHT_STRTAB) ||
+        !image_load(image, header.sh_offset, header.sh_size)) {
+        image_hide_section(section);
+        return NULL;
+    }
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (data && is_packed)
+        unpack_section(image, section, &header, data);
+    return data && data->d_buf ? data : NULL;
+}
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && !text_starts_with(name, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+/* What follows ".debug_" or ".zdebug_"; NULL for other sections. */
+static const char *dwarf_part(const char *name)
+{
+    bool is_dwarf = text_starts_with(name, ".debug_") || text_starts_with(name, ".zdebug_");
+    return is_dwarf ? strchr(name, '_') + 1 : NULL;
+}
+
+static bool is_table(const char *name, const GElf_Shdr *header)
+{
+    static const char *const wanted[] = {".eh_frame", ".plt",         ".iplt", ".rela.plt",
+                                         ".rel.plt",  ".gnu.version", ".note", NULL};
+    if (dwarf_part(name))
+        return false;
+    return header->sh_size <= SMALL_SECTION || header->sh_type == SHT_SYMTAB ||
+           header->sh_type == SHT_DYNSYM || header->sh_type == SHT_STRTAB ||
+           starts_with_any(name, wanted);
+}
+
+/* Without sections, nothing says where the tables end. */
+static void load_segments(struct image *image)
+{
+    GElf_Phdr segment;
+    for (int i = 0; i < image->header.e_phnum; i++)
+        if (gelf_getphdr(image->elf, i, &segment) && segment.p_type == PT_LOAD)
+            image_load(image, segment.p_offset, segment.p_filesz);
+}
+
+void image_load_tables(struct image *image)
+{
+    if (image->has_tables)
+        return;
+    image->has_tables = true;
+    if (!elf_nextscn(image->elf, NULL))
+        load_segments(image);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        const char *name = describe(image, section, &header);
+        if (*name && is_table(name, &header))
+            image_load_section(image, section);
+    }
+}
+
+void image_load_dwarf(struct image *image)
+{
+    /* A third of the bytes, and nothing that a profile or a watch asks about. */
+    static const char *const unwanted[] = {"loc", "mac", "pub", "gnu_pub", "names", NULL};
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        const char *name = describe(image, section, &header);
+        const char *part = dwarf_part(name);
+        /* libdw would open the link's path by itself, whatever lies there. */
+        if (strstr(name, "gnu_debugaltlink") || (part && starts_with_any(part, unwanted)))
+            image_hide_section(section);
+        else if (part)
+            image_load_section(image, section);
+    }
+}
