@@ -18,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/library.cmake)
 include(cmake/command.cmake)
+include(cmake/install.cmake)
 if(PEVKIT_TESTS)
   enable_testing()
   add_subdirectory(tests)

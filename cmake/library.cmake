@@ -37,3 +37,21 @@ target_link_options(pevkit_shared PRIVATE
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libpevkit.map)
 set_target_properties(pevkit_shared PROPERTIES OUTPUT_NAME pevkit VERSION ${PROJECT_VERSION}
                       SOVERSION 0)
+
+# Hidden visibility means nothing in an archive, so merge the objects and make their own names
+# local. Otherwise a name such as buffer_append would clash with one of the user's.
+add_custom_command(
+  OUTPUT pevkit.o
+  COMMAND ${CMAKE_LINKER} -r -o pevkit.o $<TARGET_OBJECTS:pevkit_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=pevkit_* pevkit.o
+  DEPENDS pevkit_objects $<TARGET_OBJECTS:pevkit_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(pevkit_static STATIC ${PROJECT_BINARY_DIR}/pevkit.o)
+target_link_libraries(pevkit_static INTERFACE ${PEVKIT_LINKED_LIBRARIES})
+target_include_directories(pevkit_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(pevkit_static PROPERTIES OUTPUT_NAME pevkit LINKER_LANGUAGE C)
+
+# The same names as in the installed package, for add_subdirectory and FetchContent.
+set_target_properties(pevkit_shared PROPERTIES EXPORT_NAME pevkit)
+add_library(pevkit::pevkit ALIAS pevkit_shared)
+add_library(pevkit::pevkit_static ALIAS pevkit_static)
