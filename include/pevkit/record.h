@@ -66,8 +66,9 @@ struct pevkit_mapping {
     uint32_t device_major;
     uint32_t device_minor;
     uint64_t inode;
-    uint32_t protection; /* PROT_* */
-    uint32_t flags;      /* MAP_* */
+    uint32_t protection;       /* PROT_* */
+    uint32_t flags;            /* MAP_* */
+    uint64_t inode_generation; /* tells a new file from an earlier one with the same inode */
 };
 
 /* The library owns every record. Later versions may add members at the end of any part. */
@@ -78,8 +79,8 @@ struct pevkit_record {
     const struct pevkit_event_info *event; /* NULL if the record does not say */
     uint64_t id;
     uint64_t stream_id; /* unlike `id`, differs for each task that inherited the event */
-    uint64_t time; /* nanoseconds; 0 if the record has none */
-    uint32_t pid;  /* the task that the record is about: for FORK, the new one */
+    uint64_t time;      /* nanoseconds; 0 if the record has none */
+    uint32_t pid;       /* the task that the record is about: for FORK, the new one */
     uint32_t tid;
     uint32_t cpu;
     union {

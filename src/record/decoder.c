@@ -149,7 +149,7 @@ static void decode_mapping(struct cursor *body, struct pevkit_record *record)
         mapping->device_major = cursor_u32(body);
         mapping->device_minor = cursor_u32(body);
         mapping->inode = cursor_u64(body);
-        cursor_u64(body); /* the inode's generation */
+        mapping->inode_generation = cursor_u64(body);
     }
     mapping->protection = cursor_u32(body);
     mapping->flags = cursor_u32(body);

@@ -131,7 +131,7 @@ static void encode_mapping(const struct pevkit_record *record, struct buffer *ou
         } else {
             append_pair(out, mapping->device_major, mapping->device_minor);
             buffer_append_u64(out, mapping->inode);
-            buffer_append_u64(out, 0); /* the inode's generation */
+            buffer_append_u64(out, mapping->inode_generation);
         }
         append_pair(out, mapping->protection, mapping->flags);
     }
