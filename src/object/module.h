@@ -3,6 +3,8 @@
 
 #include "object/object.h"
 
+#define MODULE_KERNEL_PATH "[kernel.kallsyms]"
+
 enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,

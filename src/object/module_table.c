@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include <fcntl.h>
 
-#define KERNEL_NAME "[kernel.kallsyms]"
-
 struct module_entry {
     struct module module;
     struct module_file file;
@@ -131,7 +129,8 @@ struct pevkit_error *module_table_intern_kernel(struct module_table *table,
                                                 const struct pevkit_mapping *mapping,
                                                 struct module **module)
 {
-    const char *path = text_starts_with(mapping->path, KERNEL_NAME) ? KERNEL_NAME : mapping->path;
+    const char *path =
+        text_starts_with(mapping->path, MODULE_KERNEL_PATH) ? MODULE_KERNEL_PATH : mapping->path;
     AUTO_FREE char *name = kernel_part_name(path);
     TRY_ALLOC(name);
     /* One kernel runs at a time, so the name alone tells its parts apart. */
@@ -160,7 +159,7 @@ struct pevkit_error *module_table_intern(struct module_table *table,
                                          struct module **module)
 {
     const char *path = mapping->path;
-    if (text_starts_with(path, KERNEL_NAME))
+    if (text_starts_with(path, MODULE_KERNEL_PATH))
         return module_table_intern_kernel(table, mapping, module);
     if (is_anonymous(path))
         return find_or_add(table, path,
@@ -174,6 +173,7 @@ struct pevkit_error *module_table_intern(struct module_table *table,
     TRY(choose_build_id(table, version.is_32_bit ? "[vdso32]" : path, mapping, &version));
     if (!version.build_id.size) {
         version.inode = mapping->inode;
+        version.inode_generation = mapping->inode_generation;
         version.device_major = mapping->device_major;
         version.device_minor = mapping->device_minor;
     }

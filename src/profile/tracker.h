@@ -14,6 +14,9 @@ DEFINE_AUTO_POINTER(tracker)
 
 struct module_table *tracker_modules(const struct tracker *tracker);
 
+/* Says where a recording was made, which decides whether files without a build id are trusted. */
+void tracker_set_origin(struct tracker *tracker, const struct pevkit_recording_info *info);
+
 /* The build id to require of a path whose mapping records carry none. */
 MUST_USE struct pevkit_error *tracker_expect_build_id(struct tracker *tracker, const char *path,
                                                       const struct pevkit_build_id *build_id);
