@@ -1,0 +1,1 @@
+"""What every group of rows uses: peers, measurement and the table."""
