@@ -4,7 +4,7 @@
 WERROR ?= OFF
 
 # $(call configure,FOLDER,OPTIONS)
-configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
+configure = cmake -S . -B $(1) -G Ninja -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
 
 .PHONY: all demo test test-build test-sanitize test-guests lint bench clean
 .NOTPARALLEL:

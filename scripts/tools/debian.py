@@ -25,8 +25,8 @@ INDEX_LIFETIME_SECONDS = 3600
 
 
 def system_mirror() -> str:
-    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)"]
-    mirrors = subprocess.check_output([*query, "Origin: Debian", "Label: Debian"], text=True).split()
+    query = ["indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+    mirrors = subprocess.check_output(["apt-get", *query], text=True).split()
     if not mirrors:
         sys.exit("The guests need a Debian mirror in apt's sources, and an apt-get update.")
     return mirrors[0]

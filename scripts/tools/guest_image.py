@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.guest_list import SOURCE, GuestList, read_lines
+from tools.guest_list import SOURCE, GuestList, read_package_list
 from tools.machines import Architecture
 
 # Finds the libraries that a file links and those that it loads on first use.
@@ -18,10 +18,8 @@ NOT_NEEDED = ("usr/share/doc", "usr/share/man", "usr/share/locale")
 def sysroot(architecture: Architecture) -> Path:
     if architecture.is_native:
         return Path("/")
-    listed = [words[0] for words in read_lines(SOURCE / "scripts/packages/build.txt")]
-    libraries = [package for package in listed if package.endswith("-dev")]
-    for_tests = [words[0] for words in read_lines(SOURCE / "scripts/packages/sysroot.txt")]
-    return architecture.archive.unpack(libraries + for_tests, dependencies=True)
+    libraries = [package for package in read_package_list("build") if package.endswith("-dev")]
+    return architecture.archive.unpack(libraries + read_package_list("sysroot"), dependencies=True)
 
 
 def build(architecture: Architecture, programs: list[str], native_build: Path) -> Path:

@@ -13,6 +13,11 @@ def read_lines(path: Path) -> list[list[str]]:
     return [words for line in lines if (words := line.partition("#")[0].split())]
 
 
+def read_package_list(name: str) -> list[str]:
+    lines = read_lines(SOURCE / f"scripts/packages/{name}.txt")
+    return [package.lower() for words in lines for package in words]
+
+
 @dataclass
 class GuestList:
     tests: list[tuple[str, str]] = field(default_factory=list)  # a program and a pattern

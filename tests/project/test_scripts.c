@@ -63,6 +63,31 @@ TEST(crashes_and_hangs_count_as_failures)
     assert_contains(report, "\n3 passed, 4 failed, 1 skipped\n");
 }
 
+/* Fakes stand in for the package tools, so nothing is installed. */
+static struct shell_result install_packages(const char *list, const char *installed)
+{
+    shell_ok("mkdir -p packages fakes && cp '%s' .", source_path("scripts/install-packages"));
+    write_text_file("packages/list.txt", list);
+    write_text_file("fakes/dpkg-query", format("#!/bin/sh\nprintf '%s'\n", installed));
+    write_text_file("fakes/apt-get", "#!/bin/sh\necho \"apt-get $*\" >&2\n");
+    write_text_file("fakes/sudo", "#!/bin/sh\necho sudo ran >&2; exec \"$@\"\n");
+    shell_ok("chmod +x fakes/*");
+    return shell_unprivileged("PATH=$PWD/fakes:$PATH INSTALL_PACKAGES=yes ./install-packages list");
+}
+
+TEST(only_missing_packages_are_installed)
+{
+    const char *list = "\xef\xbb\xbf# tools\r\n  G++ \r\n\r\nlibz-dev # why\r\nmold";
+    struct shell_result result = install_packages(list, "installed g++\\nconfig-files mold\\n");
+    assert_int_equal(result.status, 0);
+    assert_contains(result.err, "Installing through sudo: libz-dev mold\nsudo ran\n");
+    assert_contains(result.err, "--no-install-recommends libz-dev mold\n");
+
+    result = install_packages(list, "installed mold\\ninstalled g++\\ninstalled libz-dev\\n");
+    assert_int_equal(result.status, 0);
+    assert_string_equal(result.err, "");
+}
+
 TEST(unprivileged_tests_reach_the_build_and_the_source)
 {
     const char *script = format("test -r '%s' && pevkit --version", source_path("LICENSE"));
@@ -70,5 +95,5 @@ TEST(unprivileged_tests_reach_the_build_and_the_source)
 }
 
 TEST_MAIN(CASE(the_layer_check_allows_lower_layers), CASE(the_layer_check_refuses_the_rest),
-          CASE(crashes_and_hangs_count_as_failures),
+          CASE(crashes_and_hangs_count_as_failures), CASE(only_missing_packages_are_installed),
           CASE(unprivileged_tests_reach_the_build_and_the_source))
