@@ -1,0 +1,116 @@
+#include "unwind/machine.h"
+
+#include <elf.h>
+
+/* clang-format off */
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, REGISTERS };
+
+static const uint8_t sampled_registers[] = {
+    RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, SAMPLED_PC,
+    /* The flags and six segment registers. */
+    SAMPLED_UNUSED, SAMPLED_UNUSED, SAMPLED_UNUSED, SAMPLED_UNUSED, SAMPLED_UNUSED,
+    SAMPLED_UNUSED, SAMPLED_UNUSED,
+    R8, R9, R10, R11, R12, R13, R14, R15,
+};
+/* clang-format on */
+
+#define CODE_IS(code, distance, literal) code_is((code), (distance), (literal), sizeof(literal) - 1)
+
+static bool code_is(struct code code, int64_t distance, const char *bytes, size_t size)
+{
+    struct cursor cursor = code_cursor(code, distance);
+    const void *found = cursor_take(&cursor, size);
+    return found && memcmp(found, bytes, size) == 0;
+}
+
+/* The length of a ModRM operand, with its SIB byte and displacement. */
+static unsigned operand_length(uint8_t modrm, uint8_t sib)
+{
+    unsigned mode = modrm >> 6;
+    if (mode == 3)
+        return 1;
+    bool has_sib = (modrm & 7) == 4;
+    bool is_absolute = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
+    if (mode == 2 || is_absolute)
+        return 5U + has_sib;
+    return 1U + has_sib + mode;
+}
+
+static bool follows_call(struct code code)
+{
+    if (CODE_IS(code, -5, "\xe8"))
+        return true;
+    for (unsigned length = 2; length <= 7; length++) {
+        struct cursor cursor = code_cursor(code, -(int64_t)length);
+        uint8_t opcode = cursor_u8(&cursor);
+        uint8_t modrm = cursor_u8(&cursor);
+        if (opcode == 0xff && (modrm >> 3 & 7) == 2 &&
+            1 + operand_length(modrm, cursor_u8(&cursor)) == length)
+            return true;
+    }
+    return false;
+}
+
+/* mov $SYS_rt_sigreturn, %rax; syscall: at either instruction, or in the call. */
+static bool is_signal_return(struct code code, bool is_return_address)
+{
+    static const char trampoline[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
+    return CODE_IS(code, 0, trampoline) ||
+           (!is_return_address && (CODE_IS(code, -7, trampoline) || CODE_IS(code, -9, trampoline)));
+}
+
+/* The stack pointer points at a ucontext_t. */
+static void describe_signal_frame(struct frame_rule *rule)
+{
+    static const uint8_t saved[] = {R8,  R9,  R10, R11, R12, R13, R14, R15,
+                                    RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP};
+    int32_t offset = 40;
+    for (size_t i = 0; i < COUNT_OF(saved); i++, offset += WORD_SIZE)
+        rule->registers[saved[i]] = recipe_of(RECIPE_LOAD, RSP, offset);
+    rule->return_address = recipe_of(RECIPE_LOAD, RSP, offset);
+    rule->cfa = rule->registers[RSP];
+    rule->kind = RULE_SIGNAL;
+    rule->is_entered = true;
+}
+
+/* glibc's clone and clone3 have no CFI in: syscall; test %rax, %rax; jl; jz; ret. */
+static bool is_after_clone(struct code code)
+{
+    static const int8_t instruction_starts[] = {0, 2, 5, 7, 9};
+    for (size_t i = 0; i < COUNT_OF(instruction_starts); i++) {
+        int64_t start = -instruction_starts[i];
+        if (CODE_IS(code, start, "\x0f\x05\x48\x85\xc0\x7c") &&
+            CODE_IS(code, start + 7, "\x74\x01\xc3"))
+            return true;
+    }
+    return false;
+}
+
+static bool recognize(struct code code, bool is_return_address, struct frame_rule *rule)
+{
+    if (is_signal_return(code, is_return_address)) {
+        describe_signal_frame(rule);
+    } else if (!is_return_address && is_after_clone(code)) {
+        rule->kind = RULE_AFTER_CLONE;
+        rule->cfa = recipe_of(RECIPE_SUM, RSP, WORD_SIZE);
+        rule->return_address = recipe_of(RECIPE_LOAD, BASE_CFA, -WORD_SIZE);
+    } else if (is_return_address && CODE_IS(code, 0, "\x48\x89\xdc\x48\x8b\x3c\x24")) {
+        /* mov %rbx, %rsp; mov (%rsp), %rdi: where a function given to makecontext returns. */
+        rule->kind = RULE_ROOT;
+        rule->is_entered = true;
+    }
+    return rule->kind != RULE_NONE;
+}
+
+const struct machine machine_x86_64 = {
+    .elf_machine = EM_X86_64,
+    .register_count = REGISTERS,
+    .stack_pointer = RSP,
+    .frame_pointer = RBP,
+    .link_register = NO_LINK_REGISTER,
+    .result_register = RAX,
+    .sampled_registers = sampled_registers,
+    .sampled_register_count = COUNT_OF(sampled_registers),
+    .follows_call = follows_call,
+    .recognize = recognize,
+};

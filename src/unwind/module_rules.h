@@ -1,0 +1,23 @@
+/* Finds the rule for a place in one module, from the best source that covers it. */
+#pragma once
+
+#include "object/module.h"
+#include "unwind/machine.h"
+
+/* All zeros is a module that has not been looked at. */
+struct module_rules {
+    bool is_open;
+    bool tried_debug_frame;
+    struct object *object; /* NULL unless there is an ELF file for this machine */
+    struct code code;
+    uint64_t entry_point;
+    Dwarf_CFI *eh_frame;
+    Dwarf_CFI *debug_frame; /* belongs to the object */
+};
+
+void module_rules_deinit(struct module_rules *rules);
+
+MUST_USE struct pevkit_error *module_rules_find(struct module_rules *rules,
+                                                const struct machine *machine,
+                                                struct location location, bool is_return_address,
+                                                struct frame_rule *rule);
