@@ -73,7 +73,7 @@ PEVKIT_API struct pevkit_error *pevkit_event_list_open(struct pevkit_event_list 
 
 /*
  * Maps one ring for each CPU, which all the events share. With `ring_bytes` 0, the size suits the
- * events and the locked-memory limit.
+ * events and the locked-memory limit. Any other size is rounded up to a power of two pages.
  */
 PEVKIT_API struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list,
                                                       size_t ring_bytes);
@@ -93,9 +93,13 @@ PEVKIT_API struct pevkit_error *pevkit_event_enable(struct pevkit_event *event);
 /* Disables one event on all its threads and CPUs. */
 PEVKIT_API struct pevkit_error *pevkit_event_disable(struct pevkit_event *event);
 
+/* Gives what an event has counted on all its threads and CPUs, without scaling. */
+PEVKIT_API struct pevkit_error *pevkit_event_read(const struct pevkit_event *event,
+                                                  uint64_t *count);
+
 /*
  * Waits until a ring needs reading, the session may have ended, or `timeout_ms` has passed (-1 for
- * no limit).
+ * no limit). After two waits that time out, every record from before the first has been released.
  */
 PEVKIT_API struct pevkit_error *pevkit_event_list_wait(struct pevkit_event_list *list,
                                                        int timeout_ms);

@@ -17,7 +17,7 @@ struct pevkit_target {
     char *const *command; /* NULL-terminated, found through PATH */
     const pid_t *pids;    /* processes, with all their threads */
     size_t pid_count;
-    const pid_t *tids;
+    const pid_t *tids; /* threads alone, without those that they start */
     size_t tid_count;
     bool all_cpus;
     const char *cpus;      /* a list such as "0-3,8" */
@@ -65,6 +65,12 @@ PEVKIT_API bool pevkit_session_has_ended(struct pevkit_session *session);
  * session ends now. Safe in a signal handler and from any thread.
  */
 PEVKIT_API void pevkit_session_interrupt(struct pevkit_session *session, int signal);
+
+/*
+ * Ends the session now and stops waiting for the command, which runs on. The exit status will be
+ * that of `signal`. Safe in a signal handler and from any thread.
+ */
+PEVKIT_API void pevkit_session_abandon(struct pevkit_session *session, int signal);
 
 /*
  * Waits for the session to end and collects the command, which gets SIGTERM if it has outlasted

@@ -1,0 +1,11 @@
+/* Control groups, as perf events name them. */
+#pragma once
+
+#include "base/error.h"
+
+/*
+ * Opens a cgroup's folder for PERF_FLAG_PID_CGROUP: in version 1's perf_event hierarchy if that is
+ * mounted, else in version 2's. `name` is below the hierarchy's root, or is the folder's whole
+ * path.
+ */
+MUST_USE struct pevkit_error *cgroup_open(const char *name, int *fd);

@@ -1,0 +1,143 @@
+#include "session/drain_thread.h"
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+enum {
+    BACKLOG_LIMIT = 256 << 20, /* beyond it the rings fill, and the kernel counts the loss */
+    BACKLOG_RETRY_MS = 5,
+    BYTES_WORTH_A_WAKE_UP = 512 << 10,
+};
+
+struct drain_thread {
+    pthread_t thread;
+    bool running;
+    sem_t begun;
+    struct ring_set *rings;
+    struct collector *collector;
+    bool eager;
+    atomic_bool stopping;
+    int stop_fd;
+    int ready_fd;
+    struct pevkit_error *_Atomic failure;
+};
+
+DEFINE_AUTO_POINTER(drain_thread)
+
+/*
+ * With every CPU busy, a woken thread may wait for longer than a ring takes to fill. Since Linux
+ * 6.12 one that asks for short slices runs sooner, with no privilege and no larger share.
+ */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size;
+        uint32_t policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns;
+        uint64_t deadline_ns;
+        uint64_t period_ns;
+    } setting = {0};
+    if (syscall(SYS_sched_getattr, 0, &setting, sizeof setting, 0) != 0 ||
+        setting.policy != SCHED_OTHER)
+        return;
+    setting.slice_ns = 100 * NS_PER_US;
+    syscall(SYS_sched_setattr, 0, &setting, 0);
+}
+
+static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
+{
+    size_t unannounced = 0;
+    for (bool backed_up = false; !thread->stopping;) {
+        /* A full ring wakes nobody. */
+        TRY(ring_set_wait(thread->rings, thread->stop_fd, backed_up ? BACKLOG_RETRY_MS : -1));
+        backed_up = collector_backlog(thread->collector) >= BACKLOG_LIMIT;
+        if (backed_up)
+            continue;
+        size_t kept;
+        TRY(collector_drain(thread->collector, &kept));
+        unannounced += kept;
+        if (thread->eager || unannounced >= BYTES_WORTH_A_WAKE_UP) {
+            eventfd_write(thread->ready_fd, 1);
+            unannounced = 0;
+        }
+    }
+    return NULL;
+}
+
+static void *run(void *argument)
+{
+    struct drain_thread *thread = argument;
+    pthread_setname_np(pthread_self(), "pevkit-drain");
+    ask_for_short_slices();
+    TEMP_FAILURE_RETRY(sem_wait(&thread->begun));
+    thread->failure = drain_until_stopped(thread);
+    eventfd_write(thread->ready_fd, 1);
+    return NULL;
+}
+
+struct pevkit_error *drain_thread_create(struct drain_thread **thread)
+{
+    AUTO(drain_thread) struct drain_thread *created = calloc(1, sizeof *created);
+    TRY_ALLOC(created);
+    sem_init(&created->begun, 0, 0);
+    created->stop_fd = eventfd(0, EFD_CLOEXEC);
+    created->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (created->stop_fd < 0 || created->ready_fd < 0)
+        return error_system(errno, "cannot prepare a thread to empty the rings");
+    TRY(thread_start(&created->thread, run, created));
+    created->running = true;
+    *thread = TAKE(created);
+    return NULL;
+}
+
+void drain_thread_destroy(struct drain_thread *thread)
+{
+    if (!thread)
+        return;
+    if (thread->running) {
+        thread->stopping = true;
+        sem_post(&thread->begun);
+        eventfd_write(thread->stop_fd, 1);
+        pthread_join(thread->thread, NULL);
+    }
+    pevkit_error_destroy(thread->failure);
+    close_and_forget(&thread->stop_fd);
+    close_and_forget(&thread->ready_fd);
+    sem_destroy(&thread->begun);
+    free(thread);
+}
+
+void drain_thread_begin(struct drain_thread *thread, struct ring_set *rings,
+                        struct collector *collector, bool eager)
+{
+    thread->rings = rings;
+    thread->collector = collector;
+    thread->eager = eager;
+    sem_post(&thread->begun);
+}
+
+struct pevkit_error *drain_thread_wait(struct drain_thread *thread, int other_fd, int timeout_ms,
+                                       bool *ready)
+{
+    /* A wake-up may be left from rounds that the reader has taken since. */
+    eventfd_read(thread->ready_fd, &(eventfd_t){0});
+    TRY(atomic_exchange(&thread->failure, NULL));
+    struct pollfd polled[] = {{.fd = thread->ready_fd, .events = POLLIN},
+                              {.fd = other_fd, .events = POLLIN}};
+    *ready = collector_has_rounds(thread->collector);
+    if (*ready)
+        return NULL;
+    if (poll(polled, COUNT_OF(polled), timeout_ms) < 0 && errno != EINTR)
+        return error_system(errno, "cannot wait for records");
+    *ready = polled[0].revents != 0;
+    return NULL;
+}

@@ -1,0 +1,47 @@
+/* What the files that make up an event list share. */
+#pragma once
+
+#include "base/buffer.h"
+#include "session/drain_thread.h"
+#include "session/placement.h"
+#include <pevkit/event_list.h>
+
+struct pevkit_event {
+    struct placed_event placed;
+    struct pevkit_event_list *list;
+    struct pevkit_event_info info;
+    VECTOR(uint64_t) ids;
+    unsigned flags;
+};
+
+struct pevkit_event_list {
+    VECTOR(struct pevkit_event *) events;
+    struct pevkit_notices notices;
+
+    /* Set by the open. */
+    struct pevkit_session *session;
+    struct pevkit_event *carrier;
+    struct placed_event stand_in; /* writes the carrier's records where that would miss some */
+    struct record_decoder *decoder;
+    struct drain_thread *drain_thread; /* or NULL */
+
+    /* Set by mapping. */
+    struct ring_set rings;
+    struct collector *collector;
+
+    bool described_kernel;
+    bool described_tasks;
+    struct buffer described; /* the records of those descriptions, which come first */
+    size_t described_offset;
+    uint64_t newest_time; /* of the last record given out; at first, of the open */
+    bool drain_is_due;    /* the reader has run dry since the last round */
+    struct pevkit_record record;
+};
+
+/* Undoes opening and mapping. */
+void event_list_close(struct pevkit_event_list *list);
+
+static inline bool event_is_dummy(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+}
