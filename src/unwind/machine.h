@@ -2,21 +2,23 @@
  */
 #pragma once
 
+#include "object/object.h"
 #include "unwind/rule.h"
 
 /* A place in the bytes of an ELF file. */
 struct code {
-    const uint8_t *file;
-    size_t file_size;
+    const struct object *object;
     uint64_t offset;
 };
 
-/* The bytes from `distance` past the place on; overrun if that is outside the file. */
+/* Enough bytes for an instruction, from `distance` past the place; none outside the file. */
 static inline struct cursor code_cursor(struct code code, int64_t distance)
 {
-    struct cursor cursor = cursor_over(code.file, code.file_size);
-    cursor_take(&cursor, code.offset + (uint64_t)distance);
-    return cursor;
+    enum {
+        WINDOW = 16
+    };
+    const void *bytes = object_bytes(code.object, code.offset + (uint64_t)distance, WINDOW);
+    return cursor_over(bytes, bytes ? WINDOW : 0);
 }
 
 enum {

@@ -26,24 +26,8 @@ static struct pevkit_error *open_module(struct module_rules *rules, const struct
         return NULL;
     rules->object = object;
     rules->entry_point = header.e_entry;
-    rules->code.file = (const uint8_t *)elf_rawfile(object_elf(object), &rules->code.file_size);
     rules->eh_frame = libdw.dwarf_getcfi_elf(object_elf(object));
     return NULL;
-}
-
-static bool has_section(Elf *elf, const char *wanted)
-{
-    size_t names;
-    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && text_equal(name, wanted))
-            return true;
-    }
-    return false;
 }
 
 /* Opening DWARF unpacks all of its sections, so first see that the one we want is there. */
@@ -52,8 +36,7 @@ static Dwarf_CFI *debug_frame(struct module_rules *rules)
     if (rules->tried_debug_frame)
         return rules->debug_frame;
     rules->tried_debug_frame = true;
-    if (has_section(object_elf(rules->object), ".debug_frame") ||
-        has_section(object_debug_elf(rules->object), ".debug_frame")) {
+    if (object_has_debug_frame(rules->object)) {
         Dwarf *dwarf = object_dwarf(rules->object);
         rules->debug_frame = dwarf ? libdw.dwarf_getcfi(dwarf) : NULL;
     }
@@ -107,8 +90,7 @@ struct pevkit_error *module_rules_find(struct module_rules *rules, const struct 
     if (!rules->is_open)
         TRY(open_module(rules, machine, location.module));
     if (rules->object) {
-        struct code code = rules->code;
-        code.offset = location.offset;
+        struct code code = {rules->object, location.offset};
         describe(rules, machine, code, is_return_address, rule);
     } else if (text_starts_with(location.module->path, "/memfd:")) {
         /* Some runtimes map generated code twice, through such a file. */

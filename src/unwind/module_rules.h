@@ -9,7 +9,6 @@ struct module_rules {
     bool is_open;
     bool tried_debug_frame;
     struct object *object; /* NULL unless there is an ELF file for this machine */
-    struct code code;
     uint64_t entry_point;
     Dwarf_CFI *eh_frame;
     Dwarf_CFI *debug_frame; /* belongs to the object */
