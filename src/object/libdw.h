@@ -13,7 +13,10 @@
     X(dwarf_cfi_addrframe) \
     X(dwarf_cfi_end) \
     X(dwarf_child) \
+    X(dwarf_cu_info) \
+    X(dwarf_diecu) \
     X(dwarf_diename) \
+    X(dwarf_dieoffset) \
     X(dwarf_end) \
     X(dwarf_filesrc) \
     X(dwarf_formref_die) \
@@ -23,9 +26,15 @@
     X(dwarf_frame_info) \
     X(dwarf_frame_register) \
     X(dwarf_get_units) \
+    X(dwarf_getarangeinfo) \
+    X(dwarf_getaranges) \
     X(dwarf_getcfi) \
     X(dwarf_getcfi_elf) \
+    X(dwarf_getelf) \
     X(dwarf_getsrcfiles) \
+    X(dwarf_haschildren) \
+    X(dwarf_offdie) \
+    X(dwarf_onearange) \
     X(dwarf_ranges) \
     X(dwarf_setalt) \
     X(dwarf_siblingof) \

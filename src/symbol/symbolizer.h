@@ -24,6 +24,12 @@ MUST_USE struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symboliz
                                                      struct location location,
                                                      struct symbol *symbol);
 
+/*
+ * False while a lookup would have to wait for the kernel's symbols, which can take tens of
+ * milliseconds: a caller with rings to drain should come back to the location later.
+ */
+bool symbolizer_is_ready(struct symbolizer *symbolizer, struct location location);
+
 /* Copies a name that a recording carries. Such names come before the module's own tables. */
 MUST_USE struct pevkit_error *symbolizer_add_stored(struct symbolizer *symbolizer,
                                                     struct module *module,
@@ -59,7 +65,10 @@ MUST_USE struct pevkit_error *symbolizer_find_source(struct symbolizer *symboliz
                                                      const struct source_frame **frames,
                                                      size_t *count);
 
-/* A C++ or Rust name as people write it, without parameters or hash; any other name as it is. */
+/*
+ * A C++ or Rust name as people write it, without parameters or hash. In any language, a compiler's
+ * copy of a function ("f.isra.0") gets the function's name. `*readable` may be `name` itself.
+ */
 MUST_USE struct pevkit_error *symbolizer_demangle(struct symbolizer *symbolizer, const char *name,
                                                   const char **readable);
 

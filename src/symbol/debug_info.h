@@ -1,0 +1,18 @@
+/* Inlined functions and lines from DWARF. Each unit and function is indexed on first use. */
+#pragma once
+
+#include "base/vector.h"
+#include "symbol/symbolizer.h"
+
+struct source_frames {
+    VECTOR(struct source_frame) list;
+};
+
+struct debug_info;
+
+MUST_USE struct pevkit_error *debug_info_create(Dwarf *dwarf, struct debug_info **info);
+void debug_info_destroy(struct debug_info *info);
+
+/* Appends the frames at an address, innermost first; none if the DWARF does not cover it. */
+MUST_USE struct pevkit_error *debug_info_find(struct debug_info *info, uint64_t address,
+                                              bool with_lines, struct source_frames *frames);

@@ -1,0 +1,91 @@
+#include "symbol/demangle.h"
+
+#include "base/text.h"
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+enum {
+    /* The C++ demangler's stack grows with the length of the name. */
+    LONGEST_MANGLED_NAME = 8 * 1024,
+    /* Back references let a short name stand for gigabytes. */
+    LONGEST_READABLE_NAME = 64 * 1024
+};
+
+struct output {
+    struct buffer *text;
+    size_t limit;
+    jmp_buf too_long;
+};
+
+/* The demanglers keep their state on the stack, and offer no other way to stop them. */
+static void append_piece(const char *piece, size_t size, void *context)
+{
+    struct output *output = context;
+    if (output->text->failed || output->text->size + size > output->limit)
+        longjmp(output->too_long, 1);
+    buffer_append(output->text, piece, size);
+}
+
+static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackref, void *),
+                          const char *name, int options, struct buffer *readable)
+{
+    struct output output = {.text = readable, .limit = readable->size + LONGEST_READABLE_NAME};
+    if (setjmp(output.too_long) == 0) {
+        if (demangler(name, options, append_piece, &output))
+            return true;
+    }
+    output.text->size = output.limit - LONGEST_READABLE_NAME;
+    return false;
+}
+
+static bool append_demangled(const char *name, struct buffer *readable)
+{
+    if (strlen(name) > LONGEST_MANGLED_NAME)
+        return false;
+    /* Rust's older mangling is valid C++ too. The C++ limit would refuse names over 1,024 bytes. */
+    return run_demangler(rust_demangle_callback, name, DMGL_NO_OPTS, readable) ||
+           (text_starts_with(name, "_Z") &&
+            run_demangler(cplus_demangle_v3_callback, name, DMGL_NO_RECURSE_LIMIT, readable));
+}
+
+/* The length of a leading ".isra.0" or the like, which marks a copy of a whole function; or 0. */
+static size_t clone_suffix_length(const char *text)
+{
+    static const char *const kinds[] = {".constprop.", ".isra.",   ".lto_priv.",
+                                        ".llvm.",      ".__uniq.", ".specialized."};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        size_t length = strlen(kinds[i]);
+        if (text_starts_with(text, kinds[i]) && isdigit((uint8_t)text[length]))
+            return length + strspn(text + length, "0123456789");
+    }
+    return 0;
+}
+
+/* Where what compilers and linkers add to a mangled name begins. */
+static size_t stem_length(const char *name)
+{
+    /* Rust's older mangling has dots of its own, and ends in a hash and an E. */
+    for (const char *hash = name; (hash = strstr(hash, "17h")); hash++)
+        if (strspn(hash + 3, "0123456789abcdef") == 16 && hash[19] == 'E')
+            return (size_t)(hash - name) + strcspn(hash, ".@");
+    return strcspn(name, ".@");
+}
+
+void demangle(const char *name, struct buffer *readable)
+{
+    if (text_starts_with(name, "_Z") || text_starts_with(name, "_R")) {
+        size_t length = stem_length(name);
+        AUTO_FREE char *stem = strndup(name, length);
+        readable->failed |= !stem;
+        if (stem && append_demangled(stem, readable))
+            name += length;
+    }
+    /* Pieces of a function, such as ".cold" and ".part.0", keep their suffix. */
+    while (*name) {
+        size_t dropped = *name == '.' ? clone_suffix_length(name) : 0;
+        size_t kept = dropped ? 0 : 1 + strcspn(name + 1, ".");
+        buffer_append(readable, name, kept);
+        name += dropped + kept;
+    }
+}

@@ -1,0 +1,7 @@
+/* C++ and Rust names as people write them. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Appends the readable form of a name, or the name itself if it has none. */
+void demangle(const char *name, struct buffer *readable);

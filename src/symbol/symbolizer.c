@@ -1,0 +1,240 @@
+#include "symbol/symbolizer.h"
+
+#include "base/build_id.h"
+#include "base/string_table.h"
+#include "base/text.h"
+#include "kernel/identity.h"
+#include "symbol/debug_info.h"
+#include "symbol/demangle.h"
+#include "symbol/elf_symbols.h"
+#include "symbol/kernel_names.h"
+
+/* What is known about one module. Each part is read when it is first needed. */
+struct module_names {
+    struct symbol_table stored;
+    struct elf_symbols symbols;
+    struct debug_info *debug_info;
+    bool has_sought_debug_info;
+};
+
+struct symbolizer {
+    VECTOR(struct module_names *) modules; /* by id */
+    struct kernel_names *kernel;
+    const char *kernel_problem; /* why there is no `kernel` */
+    struct string_table strings;
+    struct source_frames frames;
+    struct buffer scratch;
+};
+
+struct pevkit_error *symbolizer_create(struct symbolizer **symbolizer)
+{
+    TRY_ALLOC(*symbolizer = calloc(1, sizeof **symbolizer));
+    (*symbolizer)->kernel_problem = "The recording does not say which kernel it was made on.";
+    return NULL;
+}
+
+static void module_names_destroy(struct module_names *names)
+{
+    if (!names)
+        return;
+    symbol_table_deinit(&names->stored);
+    elf_symbols_deinit(&names->symbols);
+    debug_info_destroy(names->debug_info);
+    free(names);
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    kernel_names_destroy(symbolizer->kernel);
+    vector_for_each(names, &symbolizer->modules)
+        module_names_destroy(*names);
+    vector_deinit(&symbolizer->modules);
+    string_table_deinit(&symbolizer->strings);
+    vector_deinit(&symbolizer->frames.list);
+    buffer_deinit(&symbolizer->scratch);
+    free(symbolizer);
+}
+
+static struct pevkit_error *names_of(struct symbolizer *symbolizer, const struct module *module,
+                                     struct module_names **names)
+{
+    TRY(vector_extend_to(&symbolizer->modules, (size_t)module->id + 1));
+    struct module_names **slot = &symbolizer->modules.items[module->id];
+    if (!*slot)
+        TRY_ALLOC(*slot = calloc(1, sizeof **slot));
+    *names = *slot;
+    return NULL;
+}
+
+static struct object *object_of(struct module *module)
+{
+    bool has_file = module->kind == MODULE_FILE || module->kind == MODULE_VDSO;
+    return has_file ? module_object(module) : NULL;
+}
+
+static struct pevkit_error *find_in_file(struct module_names *names, struct location location,
+                                         struct symbol *symbol)
+{
+    struct object *object = object_of(location.module);
+    uint64_t address;
+    if (!object || !object_offset_to_address(object, location.offset, &address))
+        return NULL;
+    if (!names->symbols.object)
+        TRY(elf_symbols_read(&names->symbols, object));
+    TRY(elf_symbols_find(&names->symbols, address, symbol));
+    if (symbol->name)
+        symbol->offset += location.offset - address;
+    return NULL;
+}
+
+struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struct location location,
+                                            struct symbol *symbol)
+{
+    *symbol = (struct symbol){0};
+    if (!location.module)
+        return NULL;
+    struct module_names *names;
+    struct symbol *stored;
+    TRY(names_of(symbolizer, location.module, &names));
+    TRY(symbol_table_find(&names->stored, location.offset, &stored));
+    if (stored) {
+        *symbol = *stored;
+        return NULL;
+    }
+    if (location.module->kind == MODULE_KERNEL && symbolizer->kernel)
+        return kernel_names_find(symbolizer->kernel, location.offset, symbol);
+    return find_in_file(names, location, symbol);
+}
+
+bool symbolizer_is_ready(struct symbolizer *symbolizer, struct location location)
+{
+    return !location.module || location.module->kind != MODULE_KERNEL || !symbolizer->kernel ||
+           kernel_names_is_ready(symbolizer->kernel, location.offset);
+}
+
+struct pevkit_error *symbolizer_add_stored(struct symbolizer *symbolizer, struct module *module,
+                                           const struct symbol *symbol)
+{
+    if (!symbol->name || !*symbol->name)
+        return NULL;
+    struct module_names *names;
+    struct symbol copy = *symbol;
+    TRY(names_of(symbolizer, module, &names));
+    TRY(string_table_keep(&symbolizer->strings, symbol->name, &copy.name));
+    return symbol_table_add(&names->stored, copy);
+}
+
+struct pevkit_error *symbolizer_use_running_kernel(struct symbolizer *symbolizer)
+{
+    return symbolizer->kernel ? NULL : kernel_names_create(&symbolizer->kernel);
+}
+
+struct pevkit_error *symbolizer_use_recorded_kernel(struct symbolizer *symbolizer,
+                                                    const struct pevkit_build_id *build_id,
+                                                    const char *anchor_name,
+                                                    uint64_t anchor_address)
+{
+    struct pevkit_build_id running = kernel_build_id();
+    if (!build_id || build_id->size == 0)
+        return NULL;
+    if (!build_id_equal(build_id, &running)) {
+        symbolizer->kernel_problem = "The recording was made on another kernel. Report on a "
+                                     "machine that runs that kernel.";
+        return symbolizer->kernel ? kernel_names_anchor(symbolizer->kernel, "", 0) : NULL;
+    }
+    TRY(symbolizer_use_running_kernel(symbolizer));
+    return kernel_names_anchor(symbolizer->kernel, anchor_name ? anchor_name : "", anchor_address);
+}
+
+static struct pevkit_error *open_debug_info(struct module_names *names, struct object *object)
+{
+    if (names->has_sought_debug_info)
+        return NULL;
+    names->has_sought_debug_info = true;
+    Dwarf *dwarf = object_dwarf(object);
+    return dwarf ? debug_info_create(dwarf, &names->debug_info) : NULL;
+}
+
+static struct pevkit_error *find_in_debug_info(struct symbolizer *symbolizer,
+                                               struct location location, bool with_lines)
+{
+    struct object *object = location.module ? object_of(location.module) : NULL;
+    uint64_t address;
+    if (!object || !object_offset_to_address(object, location.offset, &address))
+        return NULL;
+    struct module_names *names;
+    TRY(names_of(symbolizer, location.module, &names));
+    TRY(open_debug_info(names, object));
+    if (!names->debug_info)
+        return NULL;
+    return debug_info_find(names->debug_info, address, with_lines, &symbolizer->frames);
+}
+
+struct pevkit_error *symbolizer_find_source(struct symbolizer *symbolizer, struct location location,
+                                            bool with_lines, const struct source_frame **frames,
+                                            size_t *count)
+{
+    struct source_frames *found = &symbolizer->frames;
+    found->list.count = 0;
+    TRY(find_in_debug_info(symbolizer, location, with_lines));
+    TRY(vector_extend_to(&found->list, 1));
+    /* The symbol's name, so that a function is called the same with and without inlines. */
+    struct symbol symbol;
+    TRY(symbolizer_find_symbol(symbolizer, location, &symbol));
+    if (symbol.name)
+        vector_last(&found->list).function = symbol.name;
+    *frames = found->list.items;
+    *count = found->list.count;
+    return NULL;
+}
+
+struct pevkit_error *symbolizer_demangle(struct symbolizer *symbolizer, const char *name,
+                                         const char **readable)
+{
+    *readable = name;
+    if (!name)
+        return NULL;
+    symbolizer->scratch.size = 0;
+    demangle(name, &symbolizer->scratch);
+    const char *text = buffer_text(&symbolizer->scratch);
+    TRY(buffer_status(&symbolizer->scratch));
+    if (!*text || text_equal(text, name))
+        return NULL;
+    return string_table_keep(&symbolizer->strings, text, readable);
+}
+
+static const char *missing_file_reason(struct symbolizer *symbolizer, struct module *module)
+{
+    const char *problem = module_problem(module);
+    AUTO_FREE char *sentence =
+        text_format("The file cannot be used: %s. The version that was recorded would supply them.",
+                    problem ? problem : "it was not found");
+    const char *kept = NULL;
+    if (sentence)
+        error_discard(string_table_keep(&symbolizer->strings, sentence, &kept));
+    return kept;
+}
+
+const char *symbolizer_missing_reason(struct symbolizer *symbolizer, struct module *module)
+{
+    if (!module)
+        return NULL;
+    if (module->kind == MODULE_KERNEL)
+        return symbolizer->kernel ? kernel_names_missing_reason(symbolizer->kernel)
+                                  : symbolizer->kernel_problem;
+    if (module->kind == MODULE_ANONYMOUS)
+        return "The code was generated at run time. Have the runtime write /tmp/perf-PID.map, as "
+               "with node --perf-basic-prof or java -XX:+DumpPerfMapAtExit.";
+    struct object *object = module_object(module);
+    if (!object)
+        return missing_file_reason(symbolizer, module);
+    struct module_names *names;
+    if (error_discard(names_of(symbolizer, module, &names)) ||
+        (!names->symbols.object && error_discard(elf_symbols_read(&names->symbols, object))) ||
+        names->symbols.has_local_names)
+        return NULL;
+    return "The file is stripped, so only the functions that it exports have names. Install its "
+           "debug package, or use an unstripped build.";
+}
