@@ -74,6 +74,19 @@ static size_t group_end(const struct placement *placement, size_t leader)
     return end;
 }
 
+static struct pevkit_error *open_member(struct event_spec *spec, struct event_place place,
+                                        struct pevkit_notices *notices, int *fd)
+{
+    struct pevkit_error *error = event_open(spec, &place, notices, fd);
+    if (!error || !spec->weak_group || place.group_fd < 0 || pevkit_error_errno(error) != EINVAL)
+        return error;
+    pevkit_error_destroy(error);
+    place.group_fd = -1;
+    TRY(notices_add(notices, PEVKIT_NOTICE_OTHER_METHOD, "'%s' does not fit its group, and runs alone",
+                    spec->name));
+    return event_open(spec, &place, notices, fd);
+}
+
 static struct pevkit_error *open_group_at(const struct placer *placer, size_t leader,
                                           struct event_place place, bool inherit)
 {
@@ -89,7 +102,7 @@ static struct pevkit_error *open_group_at(const struct placer *placer, size_t le
         TRY(vector_reserve(&event->descriptors, event->descriptors.count + 1));
         struct event_descriptor opened = {.tid = place.flags ? -1 : place.pid, .cpu = place.cpu};
         event->spec.attr.inherit = inherit;
-        TRY(event_open(&event->spec, &place, placement->notices, &opened.fd));
+        TRY(open_member(&event->spec, place, placement->notices, &opened.fd));
         event->descriptors.items[event->descriptors.count++] = opened;
         if (i == leader)
             place.group_fd = opened.fd;
