@@ -99,7 +99,7 @@ PEVKIT_API struct pevkit_error *pevkit_event_read(const struct pevkit_event *eve
 
 /*
  * Waits until a ring needs reading, the session may have ended, or `timeout_ms` has passed (-1 for
- * no limit). After two waits that time out, every record from before the first has been released.
+ * no limit). A reader that takes all it can after each wait gets a record within two timeouts.
  */
 PEVKIT_API struct pevkit_error *pevkit_event_list_wait(struct pevkit_event_list *list,
                                                        int timeout_ms);
@@ -112,6 +112,6 @@ PEVKIT_API struct pevkit_error *pevkit_event_list_wait(struct pevkit_event_list 
 PEVKIT_API struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
                                                        const struct pevkit_record **record);
 
-/* Returns the fallbacks that opening and mapping the list took. */
+/* Returns the fallbacks that the list has taken. Enabling and disabling it may add some. */
 PEVKIT_API const struct pevkit_notices *
 pevkit_event_list_notices(const struct pevkit_event_list *list);

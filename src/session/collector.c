@@ -26,6 +26,7 @@ struct lost_record {
 
 struct loss_account {
     uint64_t reported; /* in all the LOST records passed on */
+    size_t last_batch; /* the bytes that the ring last held */
     uint64_t ahead;    /* the part of that which the kernel has yet to report itself */
 };
 
@@ -146,8 +147,10 @@ static struct pevkit_error *drain_ring(struct collector *collector, size_t ring_
 {
     struct cpu_ring *source = &collector->rings->list.items[ring_index];
     struct ring *ring = &source->ring;
-    if (ring_begin(ring) == 0)
+    size_t batch = ring_begin(ring);
+    if (batch == 0)
         return NULL;
+    collector->accounts[ring_index].last_batch = batch;
     for (const struct perf_event_header *record; (record = ring_peek(ring, &collector->scratch));
          ring_advance(ring, record))
         TRY(record->type == PERF_RECORD_LOST ? append_kernel_loss(collector, ring_index, record)
@@ -216,6 +219,18 @@ struct pevkit_error *collector_drain(struct collector *collector, size_t *kept)
 struct pevkit_error *collector_flush(struct collector *collector, const struct ring_loss *losses)
 {
     return make_round_locked(collector, losses, &(size_t){0});
+}
+
+bool collector_ended_full(struct collector *collector, size_t record_size)
+{
+    bool full = false;
+    pthread_mutex_lock(&collector->drain_lock);
+    for (size_t i = 0; i < collector->rings->list.count; i++) {
+        size_t batch = collector->accounts[i].last_batch;
+        full |= batch && batch + record_size > collector->rings->list.items[i].ring.size;
+    }
+    pthread_mutex_unlock(&collector->drain_lock);
+    return full;
 }
 
 size_t collector_backlog(const struct collector *collector)

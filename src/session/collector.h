@@ -34,6 +34,9 @@ struct ring_loss {
 MUST_USE struct pevkit_error *collector_flush(struct collector *collector,
                                               const struct ring_loss *losses);
 
+/* Whether some ring's last batch left no room for a record of this size. */
+bool collector_ended_full(struct collector *collector, size_t record_size);
+
 /* The bytes that have been drained and not yet taken into the order. */
 size_t collector_backlog(const struct collector *collector);
 

@@ -41,6 +41,9 @@ struct pevkit_event_list {
 /* Undoes opening and mapping. */
 void event_list_close(struct pevkit_event_list *list);
 
+/* An estimate, in bytes. */
+size_t event_list_largest_sample(const struct pevkit_event_list *list);
+
 static inline bool event_is_dummy(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;

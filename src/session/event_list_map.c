@@ -53,12 +53,12 @@ static size_t default_ring_size(const struct pevkit_event_list *list)
     return MINIMUM(suited, budget);
 }
 
-static size_t smallest_ring_size(const struct pevkit_event_list *list)
+size_t event_list_largest_sample(const struct pevkit_event_list *list)
 {
     uint64_t largest_sample = 0;
     vector_for_each(event, &list->events)
         largest_sample = MAXIMUM(largest_sample, sample_size((*event)->info.attr));
-    return power_of_two_from(ring_page_size(), largest_sample, LARGEST_RING_BYTES);
+    return largest_sample;
 }
 
 static struct pevkit_error *connect_event(struct ring_set *rings, const struct placed_event *event)
@@ -130,7 +130,8 @@ struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list, size_
     if (ring_bytes > LARGEST_RING_BYTES)
         return error_new(PEVKIT_ERROR_LIMIT, "a ring may have at most %s",
                          text_of_bytes(LARGEST_RING_BYTES).text);
-    size_t smallest = smallest_ring_size(list);
+    size_t smallest =
+        power_of_two_from(ring_page_size(), event_list_largest_sample(list), LARGEST_RING_BYTES);
     size_t size = ring_bytes ? power_of_two_from(ring_page_size(), ring_bytes, LARGEST_RING_BYTES)
                              : default_ring_size(list);
     if (ring_bytes && size < smallest)

@@ -140,7 +140,13 @@ static struct pevkit_error *flush(struct pevkit_event_list *list)
     struct pevkit_event *carrier = list->carrier;
     TRY(add_losses(carrier, &list->stand_in, carrier->ids.items + carrier->placed.descriptors.count,
                    losses));
-    return collector_flush(list->collector, losses);
+    TRY(collector_flush(list->collector, losses));
+    if (!(carrier->info.attr->read_format & PERF_FORMAT_LOST) &&
+        collector_ended_full(list->collector, event_list_largest_sample(list)))
+        return notices_add(
+            &list->notices, PEVKIT_NOTICE_INCOMPLETE,
+            "a ring was full at the end, and this kernel does not count what that lost");
+    return NULL;
 }
 
 struct pevkit_error *pevkit_event_list_disable(struct pevkit_event_list *list)

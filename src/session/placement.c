@@ -82,8 +82,8 @@ static struct pevkit_error *open_member(struct event_spec *spec, struct event_pl
         return error;
     pevkit_error_destroy(error);
     place.group_fd = -1;
-    TRY(notices_add(notices, PEVKIT_NOTICE_OTHER_METHOD, "'%s' does not fit its group, and runs alone",
-                    spec->name));
+    TRY(notices_add(notices, PEVKIT_NOTICE_OTHER_METHOD,
+                    "'%s' does not fit its group, and runs alone", spec->name));
     return event_open(spec, &place, notices, fd);
 }
 

@@ -153,6 +153,7 @@ TEST(a_thread_empties_the_rings_for_a_reader_that_is_away)
     struct pevkit_event_list *list = new_fault_list();
     attr_at(list, 0)->sample_type |= PERF_SAMPLE_STACK_USER;
     attr_at(list, 0)->sample_stack_user = 65528;
+    attr_at(list, 0)->wakeup_events = 1;
     start_list(list, session, OPEN_OPTIONS(.drain_in_background = true), 0);
     char *pages = fresh_pages(PAGES);
     touch_pages(pages, PAGES);
@@ -178,9 +179,11 @@ TEST(a_quiet_record_comes_out_within_two_waits)
         start_list(list, session, OPEN_OPTIONS(.drain_in_background = in_background), 0);
         take_all(list, &(struct tally){0});
         prctl(PR_SET_NAME, "quiet");
-        assert_ok(pevkit_event_list_wait(list, 1));
-        assert_ok(pevkit_event_list_wait(list, 1));
-        const struct pevkit_record *record = next_record(list);
+        const struct pevkit_record *record = NULL;
+        for (int waits = 0; waits < 2 && !record; waits++) {
+            assert_ok(pevkit_event_list_wait(list, 1));
+            record = next_record(list);
+        }
         assert_true(record && record->type == PERF_RECORD_COMM);
         assert_string_equal(record->comm.name, "quiet");
     }
@@ -285,7 +288,8 @@ TEST(leaks_no_descriptor)
 }
 
 /* Returns the number of the step that went wrong, or 0. */
-static int share_the_locked_memory(struct pevkit_session *session, struct pevkit_event_list *refused)
+static int share_the_locked_memory(struct pevkit_session *session,
+                                   struct pevkit_event_list *refused)
 {
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0});
     become_unprivileged();

@@ -37,15 +37,35 @@ struct story {
     size_t cycles_at_step[5];
     size_t switch_count;
     struct hash_map running_by_cpu;
+    struct hash_map seen_leaving;    /* by tid */
+    struct hash_map left_unrecorded; /* by tid */
 };
 
 static void follow_switch(struct story *story, const struct pevkit_record *record)
 {
     const struct hash_entry *running = hash_map_find(&story->running_by_cpu, record->cpu);
-    if (running)
-        assert_int_equal(raw_field(record, " prev_pid;"), running->value);
+    uint32_t leaving = raw_field(record, " prev_pid;");
+    assert_ok(hash_map_put(&story->seen_leaving, leaving, 1));
+    if (running && running->value != leaving)
+        assert_ok(hash_map_put(&story->left_unrecorded, running->value, 1));
     assert_ok(hash_map_put(&story->running_by_cpu, record->cpu, raw_field(record, " next_pid;")));
     story->switch_count++;
+}
+
+/*
+ * Some sandboxes' kernels write no sample at all while one of their own tasks runs, for perf as
+ * for us. Only a task that was never once seen to leave may break a CPU's chain.
+ */
+static void check_chains(struct story *story)
+{
+    hash_map_for_each(task, &story->left_unrecorded) {
+        assert_null(hash_map_find(&story->seen_leaving, task->key));
+        assert_int_not_equal(task->key, gettid());
+        print_message("the kernel reported no switch away from task %d\n", (int)task->key);
+    }
+    hash_map_deinit(&story->running_by_cpu);
+    hash_map_deinit(&story->seen_leaving);
+    hash_map_deinit(&story->left_unrecorded);
 }
 
 static void follow(struct story *story, const struct pevkit_record *record)
@@ -112,7 +132,7 @@ static void track_switches(const char *cycles_name)
         assert_int_not_equal(record->time, 0);
         follow(&story, record);
     }
-    hash_map_deinit(&story.running_by_cpu);
+    check_chains(&story);
     assert_int_equal(story.step, 4);
     assert_int_not_equal(story.cycles_at_step[0], 0);
     assert_int_equal(story.cycles_at_step[2], 0);
