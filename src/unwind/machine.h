@@ -27,6 +27,23 @@ enum {
     NO_LINK_REGISTER = REGISTER_LIMIT
 };
 
+enum flow {
+    FLOW_UNKNOWN,
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_BRANCH,
+    FLOW_JUMP,
+    FLOW_RETURN, /* or a tail call */
+};
+
+struct instruction {
+    enum flow flow;
+    size_t length;
+    int64_t target; /* from its own start */
+};
+
+struct trace;
+
 struct machine {
     uint16_t elf_machine;
     uint8_t register_count;
@@ -42,6 +59,11 @@ struct machine {
     bool (*follows_call)(struct code code);
     /* Fills the rule, and says so, for code whose CFI is absent or misleading. */
     bool (*recognize)(struct code code, bool is_return_address, struct frame_rule *rule);
+    /* Applies the instruction that the trace is at, without moving on. */
+    struct instruction (*simulate)(struct trace *trace);
+    /* Whether the C library calls main or a thread's function here. NULL if it need not be asked.
+     */
+    bool (*starts_thread)(struct code code);
 };
 
 extern const struct machine machine_x86_64;

@@ -1,4 +1,4 @@
-#include "unwind/machine.h"
+#include "unwind/trace.h"
 
 #include <elf.h>
 
@@ -79,8 +79,108 @@ static bool recognize(struct code code, bool is_return_address, struct frame_rul
         rule->kind = RULE_AFTER_CLONE;
         rule->cfa = recipe_of(RECIPE_SUM, SP, 0);
         rule->return_address = recipe_of(RECIPE_SUM, LR, 0);
+    } else if (is_return_address && instruction_at(code, -1) == 0xaa0003e0 &&
+               is_call(instruction_at(code, 0))) {
+        /* Go's goexit: mov x0, x0; bl */
+        rule->kind = RULE_ROOT;
     }
     return rule->kind != RULE_NONE;
+}
+
+static int32_t signed_field(uint32_t instruction, unsigned lowest_bit, unsigned width)
+{
+    return (int32_t)(instruction << (32 - lowest_bit - width)) >> (32 - width);
+}
+
+/* Number 31 is the stack pointer in an address, and zero as data. */
+static enum traced_register traced(uint32_t field, bool is_address)
+{
+    switch (field & 31) {
+    case SP:
+        return is_address ? TRACED_STACK : TRACED_OTHER;
+    case FP:
+        return TRACED_FRAME;
+    case LR:
+        return TRACED_LINK;
+    default:
+        return TRACED_OTHER;
+    }
+}
+
+/* A load or store of one register or a pair. `mode` is 1 to move the base after it, 3 before. */
+static void transfer(struct trace *trace, uint32_t instruction, int count, int32_t offset,
+                     uint32_t mode)
+{
+    enum traced_register base = traced(instruction >> 5, true);
+    bool is_general = instruction >> 30 == (count == 2 ? 2 : 3) && !(instruction >> 26 & 1);
+    for (int i = 0; i < count && is_general; i++) {
+        enum traced_register data = traced(instruction >> (10 * i), false);
+        int32_t place = (mode == 1 ? 0 : offset) + i * WORD_SIZE;
+        if (instruction >> 22 & 1)
+            trace_load(trace, data, base, place);
+        else if (data != TRACED_OTHER)
+            trace_store(trace, data, base, place);
+    }
+    if (mode & 1)
+        trace_set(trace, base, base, offset);
+}
+
+static void execute(struct trace *trace, uint32_t instruction)
+{
+    if ((instruction & 0xbf800000) == 0x91000000) { /* add or subtract an immediate */
+        int32_t amount = (int32_t)(instruction >> 10 & 0xfff) << (instruction >> 22 & 1) * 12;
+        trace_set(trace, traced(instruction, true), traced(instruction >> 5, true),
+                  instruction >> 30 & 1 ? -amount : amount);
+    } else if ((instruction & 0x3a000000) == 0x28000000) { /* ldp, stp */
+        int32_t size = 4 << (instruction >> 26 & 1 ? instruction >> 30 : instruction >> 31);
+        transfer(trace, instruction, 2, signed_field(instruction, 15, 7) * size,
+                 instruction >> 23 & 3);
+    } else if ((instruction & 0x3b200000) == 0x38000000) { /* ldr, str: unscaled or indexed */
+        transfer(trace, instruction, 1, signed_field(instruction, 12, 9), instruction >> 10 & 3);
+    } else if ((instruction & 0xff800000) == 0xf9000000) { /* ldr, str: scaled */
+        transfer(trace, instruction, 1, (int32_t)(instruction >> 10 & 0xfff) * WORD_SIZE, 0);
+    } else if ((instruction & 0xbfe0001f) == 0x8b20001f ||
+               (instruction & 0xff80001f) == 0x9200001f) {
+        /* The stack pointer moves by a register, or is aligned. */
+        trace_set(trace, TRACED_STACK, TRACED_OTHER, 0);
+    } else if ((instruction & 0xffe0ffe0) == 0xaa0003e0) { /* mov */
+        trace_set(trace, traced(instruction, false), traced(instruction >> 16, false), 0);
+    }
+}
+
+/* br x17 is a PLT's tail call. Its first entry has pushed x16 and the link register for ld.so. */
+static enum flow jump_indirectly(struct trace *trace, uint32_t instruction)
+{
+    if ((instruction & 0xfffff3ff) == 0xd65f03ff || instruction == 0xd65f03c0)
+        return FLOW_RETURN;
+    if (instruction != 0xd61f0220)
+        return FLOW_UNKNOWN;
+    if (instruction_at(trace->code, -4) == 0xa9bf7bf0)
+        trace_set(trace, TRACED_STACK, TRACED_STACK, 2 * WORD_SIZE);
+    return FLOW_RETURN;
+}
+
+static struct instruction simulate(struct trace *trace)
+{
+    uint32_t bits = instruction_at(trace->code, 0);
+    struct instruction instruction = {FLOW_BRANCH, INSTRUCTION_SIZE, signed_field(bits, 5, 19)};
+    if (is_call(bits)) {
+        instruction.flow = FLOW_CALL;
+    } else if ((bits & 0xfc000000) == 0x14000000) {
+        instruction.flow = FLOW_JUMP;
+        instruction.target = signed_field(bits, 0, 26);
+    } else if ((bits & 0x7e000000) == 0x36000000) { /* tbz, tbnz */
+        instruction.target = signed_field(bits, 5, 14);
+    } else if ((bits & 0xfe000000) == 0xd6000000) {
+        instruction.flow = jump_indirectly(trace, bits);
+    } else if (bits >> 16 == 0 || (bits & 0xffe00000) == 0xd4200000) { /* udf, brk */
+        instruction.flow = FLOW_UNKNOWN;
+    } else if (bits >> 24 != 0x54 && (bits & 0x7e000000) != 0x34000000) { /* not b.cond or cbz */
+        instruction.flow = FLOW_NEXT;
+        execute(trace, bits);
+    }
+    instruction.target *= INSTRUCTION_SIZE;
+    return instruction;
 }
 
 const struct machine machine_arm64 = {
@@ -95,4 +195,5 @@ const struct machine machine_arm64 = {
     .signs_return_addresses = true,
     .follows_call = follows_call,
     .recognize = recognize,
+    .simulate = simulate,
 };

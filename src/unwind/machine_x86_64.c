@@ -1,4 +1,4 @@
-#include "unwind/machine.h"
+#include "unwind/x86_64.h"
 
 #include <elf.h>
 
@@ -23,29 +23,15 @@ static bool code_is(struct code code, int64_t distance, const char *bytes, size_
     return found && memcmp(found, bytes, size) == 0;
 }
 
-/* The length of a ModRM operand, with its SIB byte and displacement. */
-static unsigned operand_length(uint8_t modrm, uint8_t sib)
-{
-    unsigned mode = modrm >> 6;
-    if (mode == 3)
-        return 1;
-    bool has_sib = (modrm & 7) == 4;
-    bool is_absolute = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
-    if (mode == 2 || is_absolute)
-        return 5U + has_sib;
-    return 1U + has_sib + mode;
-}
-
 static bool follows_call(struct code code)
 {
     if (CODE_IS(code, -5, "\xe8"))
         return true;
     for (unsigned length = 2; length <= 7; length++) {
         struct cursor cursor = code_cursor(code, -(int64_t)length);
-        uint8_t opcode = cursor_u8(&cursor);
-        uint8_t modrm = cursor_u8(&cursor);
-        if (opcode == 0xff && (modrm >> 3 & 7) == 2 &&
-            1 + operand_length(modrm, cursor_u8(&cursor)) == length)
+        size_t end = cursor.remaining - length;
+        if (cursor_u8(&cursor) == 0xff && x86_64_read_operand(&cursor, 0).reg == 2 &&
+            cursor.remaining == end)
             return true;
     }
     return false;
@@ -86,6 +72,31 @@ static bool is_after_clone(struct code code)
     return false;
 }
 
+/* Where the first function of a thread or coroutine returns to, though no CFI says so. */
+static bool is_first_return(struct code code)
+{
+    /* makecontext: mov %rbx, %rsp; mov (%rsp), %rdi */
+    return CODE_IS(code, 0, "\x48\x89\xdc\x48\x8b\x3c\x24") ||
+           /* musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9 */
+           CODE_IS(code, -6, "\x31\xed\x5f\x41\xff\xd1") ||
+           /* Go's goexit: int3; nop; call; nop */
+           (CODE_IS(code, -2, "\xcc\x90\xe8") && CODE_IS(code, 5, "\x90\xcc"));
+}
+
+/* glibc sets the thread's cleanup buffer, mov %rax, %fs:0x300, only just before those calls. */
+static bool starts_thread(struct code code)
+{
+    enum {
+        SEARCHED_BYTES = 128
+    };
+    if (CODE_IS(code, -5, "\xe8"))
+        return false;
+    for (int64_t start = -SEARCHED_BYTES; start < 0; start++)
+        if (CODE_IS(code, start, "\x64\x48\x89\x04\x25\x00\x03\x00\x00"))
+            return true;
+    return false;
+}
+
 static bool recognize(struct code code, bool is_return_address, struct frame_rule *rule)
 {
     if (is_signal_return(code, is_return_address)) {
@@ -94,8 +105,7 @@ static bool recognize(struct code code, bool is_return_address, struct frame_rul
         rule->kind = RULE_AFTER_CLONE;
         rule->cfa = recipe_of(RECIPE_SUM, RSP, WORD_SIZE);
         rule->return_address = recipe_of(RECIPE_LOAD, BASE_CFA, -WORD_SIZE);
-    } else if (is_return_address && CODE_IS(code, 0, "\x48\x89\xdc\x48\x8b\x3c\x24")) {
-        /* mov %rbx, %rsp; mov (%rsp), %rdi: where a function given to makecontext returns. */
+    } else if (is_return_address && is_first_return(code)) {
         rule->kind = RULE_ROOT;
         rule->is_entered = true;
     }
@@ -113,4 +123,6 @@ const struct machine machine_x86_64 = {
     .sampled_register_count = COUNT_OF(sampled_registers),
     .follows_call = follows_call,
     .recognize = recognize,
+    .simulate = x86_64_simulate,
+    .starts_thread = starts_thread,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "object/libdw.h"
 #include "unwind/cfi.h"
+#include "unwind/trace.h"
 
 enum {
     ENTRY_CODE_LIMIT = 96 /* bytes: the _start of ld.so or of musl */
@@ -56,6 +57,20 @@ static bool is_entry_code(const struct module_rules *rules, const struct machine
     return true;
 }
 
+/* No .debug_frame covers what the linker writes, so these are no reason to load one. */
+static bool is_linker_code(const struct object *object, uint64_t address)
+{
+    static const char *const sections[] = {".plt",  ".plt.got", ".plt.sec",
+                                           ".iplt", ".init",    ".fini"};
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        GElf_Shdr header;
+        if (gelf_getshdr(object_find_section(object, sections[i]), &header) &&
+            address - header.sh_addr < header.sh_size)
+            return true;
+    }
+    return false;
+}
+
 static void describe(struct module_rules *rules, const struct machine *machine, struct code code,
                      bool is_return_address, struct frame_rule *rule)
 {
@@ -78,7 +93,9 @@ static void describe(struct module_rules *rules, const struct machine *machine, 
         return;
     if (is_entry_code(rules, machine, address))
         rule->kind = RULE_ROOT;
-    else if (!cfi_describe(debug_frame(rules), address, machine, rule))
+    else if ((is_linker_code(rules->object, address) ||
+              !cfi_describe(debug_frame(rules), address, machine, rule)) &&
+             !trace_describe(machine, code, is_return_address, rule))
         rule->kind = RULE_FRAME_POINTER;
 }
 

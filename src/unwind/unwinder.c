@@ -309,6 +309,16 @@ static struct pevkit_error *walk_up(struct walk *walk, size_t capacity, bool *wh
     return NULL;
 }
 
+/* The kernel's chain ends in the C library's start-up code, where that keeps no frame pointer. */
+static bool chain_reached_start(const struct walk *walk)
+{
+    struct location last = walk->frames[walk->count - 1].location;
+    if (!walk->chain_index || !walk->machine->starts_thread || !last.module)
+        return false;
+    struct code code = {module_object(last.module), last.offset};
+    return code.object && walk->machine->starts_thread(code);
+}
+
 struct pevkit_error *unwind_stack(struct unwinder *unwinder, const struct unwind_input *input,
                                   struct stack_frame *frames, size_t capacity,
                                   struct unwind_result *result)
@@ -328,6 +338,7 @@ struct pevkit_error *unwind_stack(struct unwinder *unwinder, const struct unwind
         walk.stack = (struct stack_copy){walk.stack_pointer, input->stack, input->stack_size};
         walk.sampled_frame_pointer = walk.frame_pointer;
         TRY(walk_up(&walk, capacity, &result->whole));
+        result->whole = result->whole || chain_reached_start(&walk);
     }
     result->count = walk.count;
     return NULL;
