@@ -30,15 +30,19 @@ static bool follow(const struct recipe *recipe, const struct expression_context 
            (!is_load(recipe) || stack_read(context->stack, *value, value));
 }
 
-/* Compilers do not mark a register as restored when an epilogue pops it. */
+/*
+ * Compilers do not mark a register as restored when an epilogue pops it. In a realigned frame, GCC
+ * even goes on saying that it is saved where the frame pointer points, which is by then elsewhere.
+ */
 static bool was_popped(const struct recipe *recipe, const struct expression_context *context,
                        const struct machine *machine)
 {
     uint64_t slot;
     uint64_t stack_pointer;
-    return is_load(recipe) && compute(recipe, context, &slot) &&
-           register_get(context->registers, machine->stack_pointer, &stack_pointer) &&
-           slot < stack_pointer;
+    if (!is_load(recipe) || !compute(recipe, context, &slot) ||
+        !register_get(context->registers, machine->stack_pointer, &stack_pointer))
+        return false;
+    return slot < stack_pointer || (recipe->operations && slot >= *context->cfa);
 }
 
 bool full_step(const struct machine *machine, const struct stack_copy *stack,
@@ -61,7 +65,8 @@ bool full_step(const struct machine *machine, const struct stack_copy *stack,
     for (unsigned number = 0; number < machine->register_count; number++) {
         const struct recipe *recipe = &rule->registers[number];
         if (recipe->kind == RECIPE_UNCHANGED ||
-            (!frame->is_return_address && was_popped(recipe, &context, machine)))
+            (!frame->is_return_address && rule->kind != RULE_SIGNAL &&
+             was_popped(recipe, &context, machine)))
             continue;
         uint64_t value;
         if (follow(recipe, &context, &value))
