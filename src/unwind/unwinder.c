@@ -216,6 +216,13 @@ static bool keeps_frame_pointer(const struct walk *walk, struct quick_rule rule)
     return !walk->stack_pointer_is_exact || walk->frame_pointer == walk->stack_pointer + height;
 }
 
+/* One that points back into the frames already walked. Another stack may lie at any address. */
+static bool is_stale_frame_pointer(const struct walk *walk)
+{
+    return walk->frame_pointer >= walk->stack.start && walk->frame_pointer < walk->stack_pointer &&
+           walk->frame_pointer - walk->stack.start < walk->stack.size;
+}
+
 /*
  * Repeats the kernel's walk over the copy until it reaches our frame pointer. Records are matched
  * by their place on the stack and not by their return address, which recursion repeats.
@@ -225,7 +232,7 @@ static bool join_kernel_chain(struct walk *walk)
     const uint64_t *chain = walk->input->frame_pointer_chain;
     size_t length = walk->input->frame_pointer_chain_length;
     if (length < 2 || chain[0] != walk->frames[0].address || !walk->sampled_frame_pointer ||
-        !walk->frame_pointer_is_known)
+        !walk->frame_pointer_is_known || is_stale_frame_pointer(walk))
         return false;
     const uint64_t unsigned_bits = (UINT64_C(1) << 39) - 1;
     size_t index = 1;
