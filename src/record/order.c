@@ -131,7 +131,7 @@ const struct perf_event_header *record_order_next(struct record_order *order)
     close_growing_run(order);
     struct run *first = order->heap.items;
     if (order->heap.count == 0 ||
-        (first->time > order->released_until && order->waiting_blocks <= order->block_limit))
+        (first->time > order->released_until && !record_order_is_full(order)))
         return NULL;
 
     if (first->time >= order->newest_given)
@@ -152,6 +152,11 @@ const struct perf_event_header *record_order_next(struct record_order *order)
     if (order->heap.count > 1)
         sink_first_run(order);
     return bytes;
+}
+
+bool record_order_is_full(const struct record_order *order)
+{
+    return order->waiting_blocks > order->block_limit;
 }
 
 bool record_order_is_empty(const struct record_order *order)

@@ -35,6 +35,9 @@ void record_order_release_all(struct record_order *order);
 /* The oldest released record, valid until the next call of this function; NULL if there is none. */
 const struct perf_event_header *record_order_next(struct record_order *order);
 
+/* True while the window is exceeded. */
+bool record_order_is_full(const struct record_order *order);
+
 /* True when no record waits, released or not. */
 bool record_order_is_empty(const struct record_order *order);
 

@@ -1,0 +1,26 @@
+/*
+ * A range of a file, or a pipe, as a series of blocks. A long range is read ahead on a thread.
+ *
+ * Files are read and never mapped: a mapped file that someone truncates raises SIGBUS, and the
+ * library installs no handler.
+ */
+#pragma once
+
+#include "record/block.h"
+
+struct input;
+
+struct input_range {
+    int fd; /* borrowed */
+    bool seekable;
+    bool may_read_ahead;
+    uint64_t offset;
+    uint64_t size; /* UINT64_MAX to read until the end */
+};
+
+MUST_USE struct pevkit_error *input_create(struct input_range range, struct record_pool *pool,
+                                           struct input **input);
+void input_destroy(struct input *input);
+
+/* Gives a block for the caller to release, or NULL at the end. */
+MUST_USE struct pevkit_error *input_next(struct input *input, struct record_block **block);
