@@ -2,6 +2,7 @@
 
 /* clang-format off */
 #define COMMANDS(X) \
+    X(record) \
     X(help)
 /* clang-format on */
 

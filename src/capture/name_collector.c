@@ -1,0 +1,76 @@
+#include "capture/name_collector.h"
+
+#include "base/hash_map.h"
+#include "base/vector.h"
+#include "symbol/symbolizer.h"
+
+/* Two sets of offsets. */
+struct module_progress {
+    struct hash_map looked_up;
+    struct hash_map stored_functions;
+};
+
+struct name_collector {
+    struct symbolizer *symbolizer;
+    VECTOR(struct module_progress) modules;
+};
+
+struct pevkit_error *name_collector_create(bool kernel_sampled, struct name_collector **collector)
+{
+    AUTO(symbolizer) struct symbolizer *symbolizer = NULL;
+    TRY(symbolizer_create(&symbolizer));
+    if (kernel_sampled)
+        TRY(symbolizer_use_running_kernel(symbolizer));
+    TRY_ALLOC(*collector = calloc(1, sizeof **collector));
+    (*collector)->symbolizer = TAKE(symbolizer);
+    return NULL;
+}
+
+void name_collector_destroy(struct name_collector *collector)
+{
+    if (!collector)
+        return;
+    vector_for_each(module, &collector->modules) {
+        hash_map_deinit(&module->looked_up);
+        hash_map_deinit(&module->stored_functions);
+    }
+    vector_deinit(&collector->modules);
+    symbolizer_destroy(collector->symbolizer);
+    free(collector);
+}
+
+static struct pevkit_error *add_location(struct name_collector *collector, struct location location,
+                                         struct perfdata_writer *writer)
+{
+    TRY(vector_extend_to(&collector->modules, location.module->id + 1));
+    struct module_progress *progress = &collector->modules.items[location.module->id];
+    if (LIKELY(hash_map_find(&progress->looked_up, location.offset)))
+        return NULL;
+    TRY(hash_map_put(&progress->looked_up, location.offset, 0));
+
+    struct symbol symbol;
+    TRY(symbolizer_find_symbol(collector->symbolizer, location, &symbol));
+    if (!symbol.name || hash_map_find(&progress->stored_functions, symbol.offset))
+        return NULL;
+    TRY(hash_map_put(&progress->stored_functions, symbol.offset, 0));
+    return perfdata_writer_add_name(writer, &(struct stored_name){
+                                                .module_path = location.module->path,
+                                                .build_id = location.module->build_id,
+                                                .offset = symbol.offset,
+                                                .size = symbol.size,
+                                                .name = symbol.name,
+                                            });
+}
+
+struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
+                                              const struct sample_stack *stack,
+                                              struct perfdata_writer *writer)
+{
+    for (size_t i = 0; i < stack->count; i++) {
+        struct location location = stack->frames[i].location;
+        location.offset -= stack->frames[i].is_return_address;
+        if (location.module)
+            TRY(add_location(collector, location, writer));
+    }
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* Stores in a recording, once each, the name of every function that its stacks pass through. */
+#pragma once
+
+#include "perfdata/writer.h"
+#include "profile/tracker.h"
+
+struct name_collector;
+
+/* With `kernel_sampled`, the kernel's symbols start loading now. */
+MUST_USE struct pevkit_error *name_collector_create(bool kernel_sampled,
+                                                    struct name_collector **collector);
+/* Before the tracker whose stacks it saw. */
+void name_collector_destroy(struct name_collector *collector);
+
+MUST_USE struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
+                                                       const struct sample_stack *stack,
+                                                       struct perfdata_writer *writer);

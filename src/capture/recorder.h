@@ -1,0 +1,32 @@
+/* Turns live records into a recording: stack copies become call chains, and names go with them. */
+#pragma once
+
+#include "perfdata/writer.h"
+#include <pevkit/capture.h>
+
+struct recorder;
+
+struct recorder_setup {
+    int fd;
+    const char *name;
+    bool as_pipe;
+    bool raw_stacks;
+    struct perfdata_header header; /* with the attrs as they were opened */
+};
+
+MUST_USE struct pevkit_error *recorder_create(const struct recorder_setup *setup,
+                                              struct recorder **recorder);
+void recorder_destroy(struct recorder *recorder);
+DEFINE_AUTO_POINTER(recorder)
+
+/* Takes records in time order. Each one's event has its index in the header's events. */
+MUST_USE struct pevkit_error *recorder_add(struct recorder *recorder,
+                                           const struct pevkit_record *record);
+
+/* Flushes if enough time has passed. Call it several times a second, so that a kill loses little.
+ */
+MUST_USE struct pevkit_error *recorder_checkpoint(struct recorder *recorder);
+
+MUST_USE struct pevkit_error *recorder_finish(struct recorder *recorder);
+
+const struct pevkit_capture_totals *recorder_totals(const struct recorder *recorder);

@@ -1,0 +1,149 @@
+#include "capture/sampling_events.h"
+
+#include "base/clock.h"
+#include "capture/sampling_plan.h"
+#include "kernel/identity.h"
+#include "kernel/sysctl.h"
+#include "session/ring_budget.h"
+#include "unwind/unwinder.h"
+
+void sampling_events_deinit(struct sampling_events *events)
+{
+    pevkit_event_list_destroy(events->list);
+    *events = (struct sampling_events){0};
+}
+
+static struct perf_event_attr *attr_at(const struct sampling_events *events, size_t index)
+{
+    return pevkit_event_attr(pevkit_event_list_get(events->list, index));
+}
+
+static bool counts_nanoseconds(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The rate to plan for; 0 leaves the choice to the plan. */
+static uint64_t wanted_frequency(const struct sampling_events *events,
+                                 const struct pevkit_capture_options *options)
+{
+    if (options->period)
+        return counts_nanoseconds(attr_at(events, 0)) ? NS_PER_SECOND / options->period + 1
+                                                      : DEFAULT_FREQUENCY;
+    if (!options->frequency)
+        return 0;
+    uint64_t highest = (uint64_t)sysctl_number("kernel/perf_event_max_sample_rate", 100000);
+    return MINIMUM(options->frequency, highest);
+}
+
+static void ask_for_stacks(struct perf_event_attr *attr,
+                           const struct pevkit_capture_options *options, size_t stack_bytes)
+{
+    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CPU;
+    if (options->stacks != PEVKIT_STACKS_NONE)
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (options->stacks != PEVKIT_STACKS_UNWOUND)
+        return;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = unwind_register_mask(HOST_ARCHITECTURE);
+    attr->sample_stack_user = (uint32_t)ALIGN_UP(stack_bytes, 8);
+    /* The kernel's walk continues a stack past our copy, but perf would show it beside its own. */
+    attr->exclude_callchain_user = options->raw_stacks;
+}
+
+/* Names and mappings are needed from the start, even when samples are not. */
+static struct pevkit_error *hold_back_until_delay(struct sampling_events *events)
+{
+    for (size_t i = 0; i < events->sampled_count; i++)
+        pevkit_event_set_flags(pevkit_event_list_get(events->list, i), PEVKIT_EVENT_MANUAL);
+    struct pevkit_event *carrier;
+    TRY(pevkit_event_list_add(events->list, "dummy:u", &carrier));
+    pevkit_event_set_flags(carrier, PEVKIT_EVENT_CARRIER);
+    return NULL;
+}
+
+static struct pevkit_error *open_named(struct sampling_events *events,
+                                       struct pevkit_session *session,
+                                       const struct pevkit_capture_options *options,
+                                       struct pevkit_notices *notices)
+{
+    TRY(pevkit_event_list_create(&events->list));
+    for (size_t i = 0; i < options->event_count; i++)
+        TRY(pevkit_event_list_add(events->list, options->events[i], NULL));
+    while (pevkit_event_list_get(events->list, events->sampled_count))
+        events->sampled_count++;
+
+    AUTO(pevkit_notices) struct pevkit_notices reductions = {0};
+    struct sampling_plan plan = {wanted_frequency(events, options), options->stack_bytes};
+    if (options->stacks == PEVKIT_STACKS_UNWOUND) {
+        size_t ring_bytes = options->ring_bytes ? options->ring_bytes : ring_budget(session);
+        TRY(sampling_plan_fit(&plan, ring_bytes, events->sampled_count, &reductions));
+    }
+    for (size_t i = 0; i < events->sampled_count; i++)
+        ask_for_stacks(attr_at(events, i), options, plan.stack_bytes);
+    if (options->delay_ns)
+        TRY(hold_back_until_delay(events));
+
+    bool rate_given = options->frequency && options->frequency != PEVKIT_HIGHEST_FREQUENCY;
+    struct pevkit_open_options open_options = {
+        .size = sizeof open_options,
+        .frequency = rate_given ? options->frequency : plan.frequency,
+        .period = options->period,
+        .enable_on_exec = true,
+        .drain_in_background = true,
+    };
+    TRY(pevkit_event_list_open(events->list, session, &open_options));
+    TRY(pevkit_event_list_map(events->list, options->ring_bytes));
+    TRY(notices_add_all(notices, pevkit_event_list_notices(events->list)));
+    return notices_add_all(notices, &reductions);
+}
+
+static struct pevkit_error *open_default(struct sampling_events *events,
+                                         struct pevkit_session *session,
+                                         struct pevkit_capture_options options,
+                                         struct pevkit_notices *notices)
+{
+    options.events = (const char *const[]){"cycles"};
+    options.event_count = 1;
+    struct pevkit_error *error = open_named(events, session, &options, notices);
+    if (!error || pevkit_error_kind(error) != PEVKIT_ERROR_UNSUPPORTED)
+        return error;
+    pevkit_error_destroy(error);
+    sampling_events_deinit(events);
+    TRY(notices_add(notices, PEVKIT_NOTICE_OTHER_EVENT,
+                    "sampling cpu-clock, since this machine cannot sample cycles"));
+    options.events = (const char *const[]){"cpu-clock"};
+    return open_named(events, session, &options, notices);
+}
+
+static struct pevkit_error *check_options(const struct pevkit_capture_options *options)
+{
+    if (options->frequency && options->period)
+        return error_new(PEVKIT_ERROR_USAGE, "give a frequency (-F) or a period (-c), not both");
+    if (options->stack_bytes > LARGEST_STACK_COPY)
+        return error_new(PEVKIT_ERROR_LIMIT,
+                         "the kernel copies at most %d bytes of a stack, not %zu",
+                         LARGEST_STACK_COPY, options->stack_bytes);
+    if (options->raw_stacks && options->stacks != PEVKIT_STACKS_UNWOUND)
+        return error_new(PEVKIT_ERROR_USAGE, "raw stacks are copied only with --call-graph dwarf");
+    return NULL;
+}
+
+struct pevkit_error *sampling_events_open(struct sampling_events *events,
+                                          struct pevkit_session *session,
+                                          const struct pevkit_capture_options *options,
+                                          struct pevkit_notices *notices)
+{
+    TRY(check_options(options));
+    struct pevkit_capture_options usable = *options;
+    if (usable.stacks == PEVKIT_STACKS_UNWOUND && !unwind_register_mask(HOST_ARCHITECTURE)) {
+        usable.stacks = PEVKIT_STACKS_FRAME_POINTERS;
+        TRY(notices_add(notices, PEVKIT_NOTICE_OTHER_METHOD,
+                        "using the kernel's stack walk: pevkit unwinds only x86-64 and arm64"));
+    }
+    return usable.event_count ? open_named(events, session, &usable, notices)
+                              : open_default(events, session, usable, notices);
+}

@@ -1,0 +1,23 @@
+/* Recording, as `record` and `profile` share it. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/recording_file.h"
+#include <pevkit.h>
+
+extern const struct option_group sampling_options;
+
+/* The capture that those options describe. */
+struct pevkit_capture_options sampling_from_options(const struct invocation *invocation);
+
+/* Their -o. */
+const char *sampling_output_pattern(void);
+
+/*
+ * Records the invocation's target into the file, which it commits once the command has started,
+ * and sets the exit status.
+ */
+MUST_USE struct pevkit_error *record_target(struct invocation *invocation,
+                                            const struct pevkit_capture_options *options,
+                                            struct recording_file *file, bool show_notices,
+                                            struct pevkit_capture_totals *totals);

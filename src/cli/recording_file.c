@@ -1,0 +1,126 @@
+#include "cli/recording_file.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+static struct pevkit_error *append_rank(struct buffer *path)
+{
+    /* Slurm's comes last: under mpirun inside a job, every rank on a node inherits the same one. */
+    static const char *const variables[] = {
+        "OMPI_COMM_WORLD_RANK", "PMIX_RANK",      "PMI_RANK",
+        "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        uint64_t rank;
+        if (value && number_parse(value, &rank)) {
+            buffer_append_format(path, "%" PRIu64, rank);
+            return NULL;
+        }
+    }
+    return error_with_remedy(
+        error_new(PEVKIT_ERROR_USAGE, "the file name has %%r, but no launcher has set a rank"),
+        "Start pevkit under mpirun or srun, or use %%h and %%p.");
+}
+
+struct pevkit_error *expand_path_pattern(const char *pattern, char **path)
+{
+    AUTO(buffer) struct buffer expanded = {0};
+    struct utsname system;
+    uname(&system);
+    for (const char *next = pattern; *next; next++) {
+        bool is_field = next[0] == '%' && next[1] && strchr("hpr%", next[1]);
+        next += is_field;
+        if (!is_field || *next == '%')
+            buffer_append(&expanded, next, 1);
+        else if (*next == 'h')
+            buffer_append_text(&expanded, system.nodename);
+        else if (*next == 'p')
+            buffer_append_format(&expanded, "%d", getpid());
+        else
+            TRY(append_rank(&expanded));
+    }
+    TRY(buffer_status(&expanded));
+    TRY_ALLOC(*path = strdup(buffer_text(&expanded)));
+    return NULL;
+}
+
+static struct pevkit_error *use_stdout(struct recording_file *file)
+{
+    if (isatty(STDOUT_FILENO))
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_USAGE, "will not write a recording to a terminal"),
+            "Pipe it to 'pevkit report -i -', or name a file.");
+    file->is_stdout = true;
+    file->stream = stdout;
+    return NULL;
+}
+
+/* As for /dev/stdout. A device is left out, so that /dev/null takes both streams. */
+static bool is_our_stdout(const struct stat *status)
+{
+    struct stat ours;
+    return fstat(STDOUT_FILENO, &ours) == 0 && !S_ISCHR(ours.st_mode) &&
+           ours.st_dev == status->st_dev && ours.st_ino == status->st_ino;
+}
+
+static struct pevkit_error *create_beside(struct recording_file *file, bool exists)
+{
+    file->final_path = exists ? realpath(file->path, NULL) : strdup(file->path);
+    if (!file->final_path)
+        return error_system(errno, "cannot resolve '%s'", file->path);
+    AUTO_FREE char *temporary_path = text_format("%s.XXXXXX", file->final_path);
+    TRY_ALLOC(temporary_path);
+    int fd = mkostemp(temporary_path, O_CLOEXEC);
+    if (fd < 0)
+        return error_with_remedy(error_system(errno, "cannot create '%s'", file->path),
+                                 "Name another place with -o FILE.");
+    file->temporary_path = TAKE(temporary_path);
+    TRY_ALLOC(file->stream = fdopen(fd, "w"));
+    return NULL;
+}
+
+struct pevkit_error *recording_file_create(struct recording_file *file, const char *pattern)
+{
+    if (!*pattern)
+        return error_new(PEVKIT_ERROR_USAGE, "the recording's file name is empty");
+    TRY(expand_path_pattern(pattern, &file->path));
+    struct stat status;
+    bool exists = stat(file->path, &status) == 0;
+    if (text_equal(pattern, "-") || (exists && is_our_stdout(&status)))
+        return use_stdout(file);
+    if (exists ? S_ISREG(status.st_mode) : errno == ENOENT)
+        return create_beside(file, exists);
+    file->stream = fopen(file->path, "we");
+    return file->stream ? NULL : error_system(errno, "cannot write to '%s'", file->path);
+}
+
+struct pevkit_error *recording_file_commit(struct recording_file *file)
+{
+    if (!file->temporary_path)
+        return NULL;
+    AUTO_FREE char *old_path = text_format("%s.old", file->final_path);
+    TRY_ALLOC(old_path);
+    struct stat status;
+    if (lstat(file->final_path, &status) == 0 && S_ISREG(status.st_mode) &&
+        rename(file->final_path, old_path) != 0)
+        return error_system(errno, "cannot keep '%s' as '%s'", file->final_path, old_path);
+    if (rename(file->temporary_path, file->final_path) != 0)
+        return error_system(errno, "cannot create '%s'", file->path);
+    free(TAKE(file->temporary_path));
+    return NULL;
+}
+
+void recording_file_deinit(struct recording_file *file)
+{
+    if (file->temporary_path)
+        unlink(file->temporary_path);
+    if (!file->is_stdout)
+        fclose_and_forget(&file->stream);
+    free(file->temporary_path);
+    free(file->final_path);
+    free(file->path);
+}

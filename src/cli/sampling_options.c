@@ -1,0 +1,91 @@
+#include "base/number.h"
+#include "base/text.h"
+#include "cli/record.h"
+#include <ctype.h>
+
+static struct text_list events;
+static struct pevkit_capture_options capture = {.size = sizeof capture};
+static const char *output_pattern = "perf.data";
+
+static struct pevkit_error *store_frequency(const struct option_spec *option, const char *value)
+{
+    if (!text_equal(value, "max"))
+        return store_positive(option, value);
+    capture.frequency = PEVKIT_HIGHEST_FREQUENCY;
+    return NULL;
+}
+
+static struct pevkit_error *store_ring_size(const struct option_spec *option, const char *value)
+{
+    (void)option;
+    const uint64_t largest = UINT64_C(1) << 30;
+    uint64_t amount;
+    if (!number_parse_size(value, &amount) || amount == 0)
+        return error_new(PEVKIT_ERROR_USAGE, "'%s' is not a number of pages or a size such as 4M",
+                         value);
+    uint64_t page = (uint64_t)getpagesize();
+    uint64_t unit = isdigit((uint8_t)value[strlen(value) - 1]) ? page : 1;
+    if (amount > largest / unit)
+        return error_new(PEVKIT_ERROR_LIMIT, "a ring holds at most 1 GB, not '%s'", value);
+    /* The kernel takes only powers of two. */
+    for (capture.ring_bytes = page; capture.ring_bytes < amount * unit;)
+        capture.ring_bytes *= 2;
+    return NULL;
+}
+
+static struct pevkit_error *store_call_graph(const struct option_spec *option, const char *value)
+{
+    (void)option;
+    uint64_t size = 0;
+    bool sized = text_starts_with(value, "dwarf,") &&
+                 number_parse_size(value + strlen("dwarf,"), &size) && size;
+    capture.stack_bytes = size;
+    if (sized || text_equal(value, "dwarf"))
+        capture.stacks = PEVKIT_STACKS_UNWOUND;
+    else if (text_equal(value, "fp"))
+        capture.stacks = PEVKIT_STACKS_FRAME_POINTERS;
+    else if (text_equal(value, "none"))
+        capture.stacks = PEVKIT_STACKS_NONE;
+    else
+        return error_new(PEVKIT_ERROR_USAGE, "'%s' is not fp, dwarf, dwarf,SIZE or none", value);
+    return NULL;
+}
+
+/* As in perf, -g beside --call-graph leaves that choice alone. */
+static bool stacks_asked_for;
+
+const struct option_group sampling_options = {
+    "Sampling",
+    OPTIONS(OPTION('e', "event", "EVENTS", store_text_list, &events,
+                   "what to sample (default: cycles, or cpu-clock where there are none)"),
+            OPTION('F', "freq", "HZ", store_frequency, &capture.frequency,
+                   "samples a second, or 'max' (default: 999)"),
+            OPTION('c', "count", "N", store_positive, &capture.period, "sample every Nth event"),
+            OPTION('m', "mmap-pages", "SIZE", store_ring_size, NULL,
+                   "each CPU's ring, in pages or as a size such as 4M"),
+            OPTION('D', "delay", "MS", store_milliseconds, &capture.delay_ns,
+                   "start sampling after this long"),
+            FLAG('g', NULL, &stacks_asked_for, "record stacks, which is the default"),
+            OPTION(0, "call-graph", "fp|dwarf[,SIZE]|none", store_call_graph, NULL,
+                   "unwind copies of SIZE bytes while recording (the default), take the kernel's "
+                   "frame-pointer walk, or record no stacks"),
+            FLAG(0, "raw-stacks", &capture.raw_stacks,
+                 "store the stack bytes, as perf does; they may hold secrets"),
+            OPTION('o', "output", "FILE", store_text, &output_pattern,
+                   "the recording (default: perf.data); %h, %p and %r are the host, pid and rank, "
+                   "and - is stdout")),
+};
+
+struct pevkit_capture_options sampling_from_options(const struct invocation *invocation)
+{
+    struct pevkit_capture_options options = capture;
+    options.events = events.list.items;
+    options.event_count = events.list.count;
+    options.command_line = invocation->command_line;
+    return options;
+}
+
+const char *sampling_output_pattern(void)
+{
+    return output_pattern;
+}
