@@ -1,0 +1,145 @@
+/* Recordings that perf and simpleperf wrote, and files that are no recordings. */
+#include "base/file.h"
+#include "perfdata/recording.h"
+#include "support/shell.h"
+
+static struct pevkit_recording *open_recording(const char *path)
+{
+    struct pevkit_recording *recording;
+    assert_ok(pevkit_recording_open(path, &recording));
+    return recording;
+}
+
+static size_t count_samples(struct pevkit_recording *recording)
+{
+    size_t samples = 0;
+    for (const struct pevkit_record *record;;) {
+        assert_ok(pevkit_recording_next(recording, &record));
+        if (!record)
+            return samples;
+        samples += record->type == PERF_RECORD_SAMPLE;
+    }
+}
+
+static const char *all_notices(const struct pevkit_recording *recording)
+{
+    const char *text = "";
+    const struct pevkit_notice *notice;
+    for (size_t i = 0; (notice = pevkit_notices_get(pevkit_recording_notices(recording), i)); i++)
+        text = format("%s%s\n", text, notice->text);
+    return text;
+}
+
+static const char *all_counts(const struct pevkit_recording *recording)
+{
+    const char *text = "";
+    const struct pevkit_record_count *count;
+    for (size_t i = 0; (count = pevkit_recording_record_count(recording, i)); i++)
+        text = format("%s%s%s=%lu", text, i ? "," : "",
+                      count->name ? count->name : format("type%u", count->type), count->count);
+    return text;
+}
+
+TEST(public_recordings_have_the_manifests_counts)
+{
+    char *rest = format("%s", read_text_file(public_recording_path("MANIFEST.tsv")));
+    strsep(&rest, "\n");
+    size_t files = 0;
+    for (char *line; (line = strsep(&rest, "\n")) && *line; files++) {
+        const char *name = strsep(&line, "\t");
+        AUTO(pevkit_recording)
+        struct pevkit_recording *recording = open_recording(public_recording_path(name));
+        const struct pevkit_event_info *event;
+        for (size_t i = 0; (event = pevkit_recording_event(recording, i)); i++)
+            if (event->attr->type == PERF_TYPE_TRACEPOINT)
+                assert_contains(event->name, format("%s:", event->tracepoint_system));
+        assert_string_equal(format("%s %zu", name, count_samples(recording)),
+                            format("%s %s", name, strsep(&line, "\t")));
+        assert_string_equal(all_counts(recording), strsep(&line, "\t"));
+        const char *notices = format("%s: %s", name, all_notices(recording));
+        assert_lacks(notices, "malformed");
+        assert_lacks(notices, "the recording is");
+    }
+    assert_true(files > 0);
+}
+
+static void record_with_perf(const char *options)
+{
+    skip_unless_installed("perf");
+    if (shell("perf record -N --no-bpf-event -e cpu-clock:u -c 200000 %s -- awk 'BEGIN { while (i "
+              "< 500000) i++ }'",
+              options)
+            .status != 0)
+        skip_because("perf cannot record here with %s", options);
+}
+
+TEST(samples_agree_with_perf)
+{
+    static const char *const options[] = {"-o a --call-graph dwarf", "-o b -z -g", "-o c --threads",
+                                          "-o d --threads -z",
+                                          "-o e -e '{task-clock,page-faults}:Su'"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        record_with_perf(options[i]);
+        const char *path = format("%c", (int)('a' + i));
+        AUTO(pevkit_recording) struct pevkit_recording *recording = open_recording(path);
+        assert_string_equal(format("%zu\n", count_samples(recording)),
+                            shell_ok("perf script -i %s -F tid | wc -l", path).out);
+        assert_lacks(all_notices(recording), "recording");
+        assert_contains(pevkit_recording_info(recording)->command_line, "awk");
+    }
+}
+
+TEST(a_killed_perfs_file_is_read)
+{
+    record_with_perf("-o whole");
+    AUTO(pevkit_recording) struct pevkit_recording *whole = open_recording("whole");
+    size_t samples = count_samples(whole);
+    shell_ok(
+        "head -c %lu whole > killed && dd if=/dev/zero of=killed bs=8 seek=6 count=1 conv=notrunc",
+        pevkit_recording_info(whole)->bytes_read);
+    AUTO(pevkit_recording) struct pevkit_recording *killed = open_recording("killed");
+    assert_int_equal(count_samples(killed), samples);
+    assert_string_equal(pevkit_recording_event(killed, 0)->name, "cpu-clock:u");
+    assert_contains(all_notices(killed), "killed");
+}
+
+TEST(other_files_are_refused_with_a_cause)
+{
+    shell_ok(
+        "touch empty; echo text > text; echo 2ELIFREP........ > swapped; echo PERFILE2 > short");
+    struct pevkit_recording *recording;
+    assert_fails(pevkit_recording_open("absent", &recording), PEVKIT_ERROR_SYSTEM, "pevkit record");
+    assert_fails(pevkit_recording_open(".", &recording), PEVKIT_ERROR_FORMAT, "directory");
+    assert_fails(pevkit_recording_open("empty", &recording), PEVKIT_ERROR_FORMAT, "is empty");
+    assert_fails(pevkit_recording_open("text", &recording), PEVKIT_ERROR_FORMAT, "not a recording");
+    assert_fails(pevkit_recording_open("short", &recording), PEVKIT_ERROR_FORMAT, "cut short");
+    assert_fails(pevkit_recording_open("swapped", &recording), PEVKIT_ERROR_UNSUPPORTED, "endian");
+}
+
+TEST(damaged_copies_end_in_records_or_an_error)
+{
+    static const char *const names[] = {"lpd-sleep.compressed.pipe.data", "lpd-sleep.data",
+                                        "quipper-perf.data.branch-4.14",
+                                        "simpleperf-perf_with_tracepoint_event.data"};
+    uint64_t seed = 3;
+    size_t finished = 0;
+    for (size_t i = 0; i < 1000; i++) {
+        AUTO(buffer) struct buffer file = {0};
+        assert_ok(file_read(public_recording_path(names[i % COUNT_OF(names)]), SIZE_MAX, &file));
+        for (size_t reach = file.size; reach > 200; reach /= 2)
+            file.bytes[random_next(&seed) % reach] = (uint8_t)random_next(&seed);
+        AUTO_FCLOSE FILE *copy = tmpfile();
+        assert_ok(file_write_all(fileno(copy), "copy", file.bytes, file.size));
+        AUTO(pevkit_recording) struct pevkit_recording *recording = NULL;
+        bool failed = error_discard(
+            pevkit_recording_open(format("/proc/self/fd/%d", fileno(copy)), &recording));
+        for (const struct pevkit_record *record = &(struct pevkit_record){0}; !failed && record;)
+            failed = error_discard(pevkit_recording_next(recording, &record));
+        finished += !failed;
+    }
+    assert_in_range(finished, 1, 999);
+}
+
+TEST_MAIN(CASE(public_recordings_have_the_manifests_counts), CASE(samples_agree_with_perf),
+          CASE(a_killed_perfs_file_is_read), CASE(other_files_are_refused_with_a_cause),
+          CASE(damaged_copies_end_in_records_or_an_error))
