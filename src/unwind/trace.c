@@ -11,9 +11,14 @@ static struct recipe unknown(void)
     return recipe_of(RECIPE_UNKNOWN, 0, 0);
 }
 
+static bool is_at_or_below(struct recipe a, struct recipe b)
+{
+    return a.kind == RECIPE_SUM && b.kind == RECIPE_SUM && a.base == b.base && a.offset <= b.offset;
+}
+
 static bool same_address(struct recipe a, struct recipe b)
 {
-    return a.kind == RECIPE_SUM && b.kind == RECIPE_SUM && a.base == b.base && a.offset == b.offset;
+    return is_at_or_below(a, b) && a.offset == b.offset;
 }
 
 static struct recipe plus(struct recipe value, int32_t offset)
@@ -86,7 +91,7 @@ static bool conclude(const struct machine *machine, const struct trace *trace,
         return false;
     /* A path that runs past a call that never returns, into the next function, ends like this. */
     if (link.kind == RECIPE_LOAD &&
-        same_address(recipe_of(RECIPE_SUM, link.base, link.offset), trace->stack_at_call))
+        is_at_or_below(recipe_of(RECIPE_SUM, link.base, link.offset), trace->stack_at_call))
         return false;
     bool may_save_registers = cfa.base != machine->stack_pointer || cfa.offset > WORD_SIZE;
     for (size_t number = 0; may_save_registers && number < machine->register_count; number++)
@@ -104,7 +109,8 @@ static bool conclude(const struct machine *machine, const struct trace *trace,
 
 static void note_call(struct trace *trace)
 {
-    trace->stack_at_call = trace->registers[TRACED_STACK];
+    if (!is_at_or_below(trace->registers[TRACED_STACK], trace->stack_at_call))
+        trace->stack_at_call = trace->registers[TRACED_STACK];
     trace->registers[TRACED_LINK] = unknown();
 }
 

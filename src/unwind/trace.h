@@ -20,7 +20,7 @@ enum {
 struct trace {
     struct code code;
     struct recipe registers[TRACED_OTHER + 1];
-    struct recipe stack_at_call; /* of the latest call */
+    struct recipe stack_at_call; /* the highest at any call */
     /* What the path itself has written to the stack. */
     struct {
         struct recipe address;

@@ -2,35 +2,15 @@
  * Stops a program at each instruction and compares the unwound stack with one kept from the calls
  * and returns that the program really made.
  */
-#include "support/test.h"
+#include "stop.h"
 
-#include "kernel/maps.h"
-#include "kernel/process_files.h"
-#include "unwind/unwinder.h"
-#include <linux/perf_event.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/mman.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 
 enum {
     DEPTH_LIMIT = 64,
     MESSAGE_LIMIT = 10,
     LOADER_STEPS = 500,
-    PAGE = 4096,
-    COPY_SIZE = 8 * PAGE
-};
-
-struct stop {
-    uint64_t sampled[33];
-    uint64_t pc;
-    uint64_t stack_pointer;
-    uint64_t link; /* the return address, if a call has just been made */
-    uint8_t stack[COPY_SIZE];
-    size_t stack_size;
 };
 
 struct tracee {
@@ -47,58 +27,6 @@ struct tracee {
     size_t whole_from_two_registers;
     uint64_t seed;
 };
-
-#if defined(__aarch64__)
-static const enum pevkit_architecture architecture = PEVKIT_ARCHITECTURE_ARM64;
-#elif defined(__x86_64__)
-static const enum pevkit_architecture architecture = PEVKIT_ARCHITECTURE_X86_64;
-#else
-static const enum pevkit_architecture architecture = PEVKIT_ARCHITECTURE_OTHER;
-#endif
-
-static void read_stop(pid_t tid, struct stop *stop)
-{
-#if defined(__aarch64__) || defined(__x86_64__)
-    struct user_regs_struct all;
-    assert_int_equal(ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&all, sizeof all}),
-                     0);
-#endif
-#if defined(__aarch64__)
-    memcpy(stop->sampled, &all, sizeof stop->sampled);
-    stop->pc = all.pc;
-    stop->stack_pointer = all.sp;
-    stop->link = all.regs[30];
-#elif defined(__x86_64__)
-    uint64_t sampled[] = {all.rax, all.rbx, all.rcx, all.rdx, all.rsi, all.rdi,
-                          all.rbp, all.rsp, all.rip, all.r8,  all.r9,  all.r10,
-                          all.r11, all.r12, all.r13, all.r14, all.r15};
-    memcpy(stop->sampled, sampled, sizeof sampled);
-    stop->pc = all.rip;
-    stop->stack_pointer = all.rsp;
-#endif
-    size_t part = PAGE - stop->stack_pointer % PAGE;
-    for (stop->stack_size = 0; stop->stack_size + part <= COPY_SIZE; part = PAGE) {
-        if (!process_read_memory(tid, stop->stack_pointer + stop->stack_size,
-                                 stop->stack + stop->stack_size, part))
-            break;
-        stop->stack_size += part;
-    }
-    if (architecture == PEVKIT_ARCHITECTURE_X86_64)
-        memcpy(&stop->link, stop->stack, sizeof stop->link);
-}
-
-static void read_mappings(struct tracee *tracee)
-{
-    AUTO(maps_reader) struct maps_reader reader = {0};
-    assert_ok(maps_reader_init(&reader, tracee->tid));
-    for (struct pevkit_mapping mapping; maps_reader_next(&reader, &mapping);) {
-        struct location first = {.offset = mapping.file_offset};
-        if (!(mapping.protection & PROT_EXEC))
-            continue;
-        assert_ok(module_table_intern(tracee->modules, &mapping, tracee->tid, &first.module));
-        assert_ok(address_space_map(&tracee->space, mapping.start, mapping.length, first));
-    }
-}
 
 /* Says whether the stack was whole. A cut one must still be right as far as it goes. */
 static bool check_input(struct tracee *tracee, const struct unwind_input *input)
@@ -136,13 +64,8 @@ static void check_damaged_stack(struct tracee *tracee, struct unwind_input input
 static void check_stack(struct tracee *tracee, const struct stop *stop)
 {
     if (!address_space_locate(tracee->space, stop->pc).module)
-        read_mappings(tracee);
-    struct unwind_input input = {.space = tracee->space,
-                                 .register_mask = unwind_register_mask(architecture),
-                                 .abi = PERF_SAMPLE_REGS_ABI_64,
-                                 .registers = stop->sampled,
-                                 .stack = stop->stack,
-                                 .stack_size = stop->stack_size};
+        read_mappings(tracee->tid, tracee->modules, &tracee->space);
+    struct unwind_input input = input_of(stop, tracee->space);
     tracee->steps++;
     struct location place = address_space_locate(tracee->space, stop->pc);
     if (!check_input(tracee, &input) && ++tracee->cut < MESSAGE_LIMIT)
