@@ -1,13 +1,11 @@
 #include "session/drain_thread.h"
 
-#include "base/clock.h"
 #include "base/thread.h"
 #include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 enum {
     BACKLOG_LIMIT = 256 << 20, /* beyond it the rings fill, and the kernel counts the loss */
@@ -31,26 +29,13 @@ struct drain_thread {
 DEFINE_AUTO_POINTER(drain_thread)
 
 /*
- * With every CPU busy, a woken thread may wait for longer than a ring takes to fill. Since Linux
- * 6.12 one that asks for short slices runs sooner, with no privilege and no larger share.
+ * With every CPU busy, an ordinary thread may wait for longer than a small ring takes to fill. Not
+ * for one that wakes at every record: its own system calls may be among the events.
  */
-static void ask_for_short_slices(void)
+static void run_promptly_if_allowed(const struct drain_thread *thread)
 {
-    struct {
-        uint32_t size;
-        uint32_t policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice_ns;
-        uint64_t deadline_ns;
-        uint64_t period_ns;
-    } setting = {0};
-    if (syscall(SYS_sched_getattr, 0, &setting, sizeof setting, 0) != 0 ||
-        setting.policy != SCHED_OTHER)
-        return;
-    setting.slice_ns = 100 * NS_PER_US;
-    syscall(SYS_sched_setattr, 0, &setting, 0);
+    if (!thread->eager && sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
 }
 
 static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
@@ -77,8 +62,8 @@ static void *run(void *argument)
 {
     struct drain_thread *thread = argument;
     pthread_setname_np(pthread_self(), "pevkit-drain");
-    ask_for_short_slices();
     TEMP_FAILURE_RETRY(sem_wait(&thread->begun));
+    run_promptly_if_allowed(thread);
     thread->failure = drain_until_stopped(thread);
     eventfd_write(thread->ready_fd, 1);
     return NULL;

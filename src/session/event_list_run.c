@@ -152,8 +152,11 @@ static struct pevkit_error *flush(struct pevkit_event_list *list)
 struct pevkit_error *pevkit_event_list_disable(struct pevkit_event_list *list)
 {
     TRY(check_open(list));
+    /* The carrier stops last, so that no sample lacks its mapping. */
     vector_for_each(event, &list->events)
-        TRY(switch_event(*event, false));
+        if (*event != list->carrier)
+            TRY(switch_event(*event, false));
+    TRY(switch_event(list->carrier, false));
     return list->collector ? flush(list) : NULL;
 }
 
