@@ -68,6 +68,15 @@ static inline void open_or_skip(struct pevkit_event_list *list, struct pevkit_se
     fail_msg("%s", message);
 }
 
+/* For tests that give up their privilege in a child, which cannot skip. */
+static inline void skip_unless_paranoid_2(void)
+{
+    if (!text_equal(read_text_file("/proc/sys/kernel/perf_event_paranoid"), "2\n"))
+        skip_because("this needs kernel.perf_event_paranoid at 2");
+    struct pevkit_session *session = new_session(TARGET(.no_inherit = true));
+    open_or_skip(new_list("dummy:u"), session, NULL);
+}
+
 static inline void start_list(struct pevkit_event_list *list, struct pevkit_session *session,
                               const struct pevkit_open_options *options, size_t ring_bytes)
 {

@@ -5,6 +5,10 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+enum {
+    UNUSED_UID = 65533
+};
+
 struct tally {
     uint64_t samples;
     uint64_t lost;
@@ -87,8 +91,8 @@ TEST(reads_across_the_end_of_the_ring)
     start_list(list, session, NULL, 64 << 10);
     for (size_t page = 0; page < PAGES; page++) {
         run_on_cpu(cpus[page % 2]);
-        touch_pages(pages + page * page_size(), 1);
         assert_ok(pevkit_event_list_wait(list, 0));
+        touch_pages(pages + page * page_size(), 1);
     }
     assert_ok(pevkit_event_list_disable(list));
 
@@ -292,7 +296,9 @@ static int share_the_locked_memory(struct pevkit_session *session,
                                    struct pevkit_event_list *refused)
 {
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0});
-    become_unprivileged();
+    /* The allowance is for each user, and tests that run beside this one use nobody's. */
+    if (setuid(UNUSED_UID) != 0)
+        return 6;
     if (error_discard(pevkit_event_list_open(refused, session, NULL)))
         return 1;
     struct pevkit_error *error = pevkit_event_list_map(refused, 64 << 20);
@@ -311,8 +317,8 @@ static int share_the_locked_memory(struct pevkit_session *session,
 
 TEST(shrinks_its_rings_when_locked_memory_runs_out)
 {
-    if (!text_equal(read_text_file("/proc/sys/kernel/perf_event_paranoid"), "2\n"))
-        skip_because("this needs kernel.perf_event_paranoid at 2");
+    skip_unless_root();
+    skip_unless_paranoid_2();
     pid_t child = fork();
     if (child == 0)
         _exit(share_the_locked_memory(new_session(NULL), new_list("dummy:u")));

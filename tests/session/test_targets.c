@@ -168,8 +168,7 @@ TEST(attaches_to_200_threads)
 
 TEST(attaches_to_200_threads_without_privilege)
 {
-    if (!text_equal(read_text_file("/proc/sys/kernel/perf_event_paranoid"), "2\n"))
-        skip_because("this needs kernel.perf_event_paranoid at 2");
+    skip_unless_paranoid_2();
     pid_t child = fork();
     if (child == 0) {
         setenv("CMOCKA_TEST_ABORT", "1", 1);
