@@ -5,7 +5,7 @@
 
 struct drain_thread;
 
-/* The thread idles at first. Create it before the events, which it might otherwise inherit. */
+/* The thread idles until it is given the rings. */
 MUST_USE struct pevkit_error *drain_thread_create(struct drain_thread **thread);
 void drain_thread_destroy(struct drain_thread *thread);
 

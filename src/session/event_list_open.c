@@ -157,7 +157,11 @@ static struct pevkit_error *open_events(struct pevkit_event_list *list,
         prepare_stand_in(list, target);
         TRY(vector_push(&placed, &list->stand_in));
     }
-    if (options->drain_in_background)
+    /*
+     * The thread must not inherit the caller's events. Otherwise it starts after the open, since
+     * the descriptor table takes many milliseconds to grow once two threads share it.
+     */
+    if (options->drain_in_background && target->kind == TARGET_CALLER)
         TRY(drain_thread_create(&list->drain_thread));
     list->newest_time = clock_now_ns();
     TRY(placement_open(&(struct placement){.target = target,
@@ -165,6 +169,8 @@ static struct pevkit_error *open_events(struct pevkit_event_list *list,
                                            .event_count = placed.count,
                                            .per_cpu = true,
                                            .notices = &list->notices}));
+    if (options->drain_in_background && !list->drain_thread)
+        TRY(drain_thread_create(&list->drain_thread));
     return describe_events(list);
 }
 
