@@ -41,7 +41,9 @@ pevkit_recording_event(const struct pevkit_recording *recording, size_t index);
 
 /*
  * Gives the next of the kernel's records in time order, or NULL at the end. It is valid until the
- * next call. A truncated file ends after its last whole record, with a notice.
+ * next call. A truncated file ends after its last whole record, with a notice. A sample always has
+ * its event, and its whole call chain if the kernel deferred part of it. One that reads counters
+ * comes once for each that has counted, with that count as its period.
  */
 PEVKIT_API struct pevkit_error *pevkit_recording_next(struct pevkit_recording *recording,
                                                       const struct pevkit_record **record);

@@ -110,14 +110,15 @@ static uint64_t find_feature_table(struct opened_file file, const struct file_he
         struct note_header begin;
         struct perf_event_header table;
     } first;
-    if (read_at(file, header->data.offset, &first, sizeof first) &&
-        memcmp(first.begin.magic, NOTE_MAGIC, sizeof first.begin.magic) == 0 &&
-        first.table.type == TOOL_FINISHED_INIT && first.table.size > sizeof first.table &&
-        first.begin.kind == NOTE_BEGIN &&
-        (header->data.size == 0 || header->data.size >= file.size - header->data.offset))
+    uint64_t data_end =
+        lies_within(file, header->data) ? header->data.offset + header->data.size : file.size;
+    bool has_copy = read_at(file, header->data.offset, &first, sizeof first) &&
+                    memcmp(first.begin.magic, NOTE_MAGIC, sizeof first.begin.magic) == 0 &&
+                    first.table.type == TOOL_FINISHED_INIT;
+    if (has_copy &&
+        (header->data.size == 0 || data_end + first.table.size > file.size + sizeof first.table))
         return header->data.offset + sizeof first;
-    bool has_table = header->data.size > 0 && lies_within(file, header->data);
-    return has_table ? header->data.offset + header->data.size : 0;
+    return header->data.size ? data_end : 0;
 }
 
 static struct pevkit_error *read_features(struct opened_file file, const struct file_header *header,

@@ -10,6 +10,7 @@ enum {
 struct input {
     struct input_range unread;
     struct record_pool *pool;
+    struct record_block *filling;
     bool has_thread;
     pthread_t thread;
     pthread_mutex_t lock; /* guards all that follows */
@@ -21,26 +22,29 @@ struct input {
     struct pevkit_error *error;
 };
 
-/* A file fills the block in one call. A pipe gives what it has, so that records are not delayed. */
-static struct pevkit_error *read_block(struct input *input, struct record_block **block)
+/* A pipe gives what it has, so that records are not delayed, and later reads fill the same block.
+ */
+static struct pevkit_error *read_block(struct input *input, struct record_block **block,
+                                       size_t *offset)
 {
     struct input_range *unread = &input->unread;
-    struct record_block *taken;
     *block = NULL;
-    TRY(record_pool_take(input->pool, &taken));
-    size_t wanted = MINIMUM(unread->size, RECORD_BLOCK_SIZE);
-    ssize_t got = TEMP_FAILURE_RETRY(
-        unread->seekable ? pread(unread->fd, taken->bytes, wanted, (off_t)unread->offset)
-                         : read(unread->fd, taken->bytes, wanted));
-    if (got <= 0) {
-        struct pevkit_error *error = got < 0 ? error_system(errno, "reading failed") : NULL;
-        record_block_release(taken);
-        return error;
-    }
-    taken->size = (size_t)got;
-    unread->offset += taken->size;
-    unread->size -= taken->size;
-    *block = taken;
+    if (!input->filling)
+        TRY(record_pool_take(input->pool, &input->filling));
+    struct record_block *filling = input->filling;
+    uint8_t *room = filling->bytes + filling->size;
+    size_t wanted = MINIMUM(unread->size, RECORD_BLOCK_SIZE - filling->size);
+    ssize_t got =
+        TEMP_FAILURE_RETRY(unread->seekable ? pread(unread->fd, room, wanted, (off_t)unread->offset)
+                                            : read(unread->fd, room, wanted));
+    if (got <= 0)
+        return got < 0 ? error_system(errno, "reading failed") : NULL;
+    *offset = filling->size;
+    filling->size += (size_t)got;
+    unread->offset += (size_t)got;
+    unread->size -= (size_t)got;
+    bool is_done = unread->seekable || filling->size == RECORD_BLOCK_SIZE;
+    *block = is_done ? TAKE(input->filling) : record_block_retain(filling);
     return NULL;
 }
 
@@ -50,7 +54,8 @@ static void *read_ahead(void *argument)
     struct input *input = argument;
     for (bool ended = false; !ended;) {
         struct record_block *block;
-        struct pevkit_error *error = read_block(input, &block);
+        size_t offset;
+        struct pevkit_error *error = read_block(input, &block, &offset);
         pthread_mutex_lock(&input->lock);
         input->error = error;
         if (block)
@@ -95,14 +100,16 @@ void input_destroy(struct input *input)
     }
     while (input->consumed < input->produced)
         record_block_release(input->ready[input->consumed++ % READ_AHEAD_BLOCKS]);
+    record_block_release(input->filling);
     pevkit_error_destroy(input->error);
     free(input);
 }
 
-struct pevkit_error *input_next(struct input *input, struct record_block **block)
+struct pevkit_error *input_next(struct input *input, struct record_block **block, size_t *offset)
 {
+    *offset = 0;
     if (!input->has_thread)
-        return read_block(input, block);
+        return read_block(input, block, offset);
     pthread_mutex_lock(&input->lock);
     while (!input->ended && input->consumed == input->produced)
         pthread_cond_wait(&input->changed, &input->lock);

@@ -22,5 +22,6 @@ MUST_USE struct pevkit_error *input_create(struct input_range range, struct reco
                                            struct input **input);
 void input_destroy(struct input *input);
 
-/* Gives a block for the caller to release, or NULL at the end. */
-MUST_USE struct pevkit_error *input_next(struct input *input, struct record_block **block);
+/* Gives a block to release, or NULL at the end. Its new bytes start at `offset`. */
+MUST_USE struct pevkit_error *input_next(struct input *input, struct record_block **block,
+                                         size_t *offset);

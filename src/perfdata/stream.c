@@ -53,10 +53,11 @@ static void end_stream(struct stream *stream, enum stream_ending ending)
 static struct pevkit_error *read_more(struct stream *stream)
 {
     struct record_block *block;
-    TRY(input_next(stream->input, &block));
+    size_t offset;
+    TRY(input_next(stream->input, &block, &offset));
     if (block) {
-        stream->bytes_fed += block->size;
-        framer_feed(&stream->outer, block, 0);
+        stream->bytes_fed += block->size - offset;
+        framer_feed(&stream->outer, block, offset);
         record_block_release(block);
         return NULL;
     }

@@ -1,5 +1,6 @@
 /* Recordings that perf and simpleperf wrote, and files that are no recordings. */
 #include "base/file.h"
+#include "perfdata/preamble.h"
 #include "perfdata/recording.h"
 #include "support/shell.h"
 
@@ -116,6 +117,19 @@ TEST(other_files_are_refused_with_a_cause)
     assert_fails(pevkit_recording_open("swapped", &recording), PEVKIT_ERROR_UNSUPPORTED, "endian");
 }
 
+static struct pevkit_error *read_bytes(const struct buffer *file)
+{
+    AUTO_FCLOSE FILE *copy = tmpfile();
+    TRY(file_write_all(fileno(copy), "copy", file->bytes, file->size));
+    AUTO(pevkit_recording) struct pevkit_recording *recording = NULL;
+    TRY(pevkit_recording_open(format("/proc/self/fd/%d", fileno(copy)), &recording));
+    for (const struct pevkit_record *record;;) {
+        TRY(pevkit_recording_next(recording, &record));
+        if (!record)
+            return NULL;
+    }
+}
+
 TEST(damaged_copies_end_in_records_or_an_error)
 {
     static const char *const names[] = {"lpd-sleep.compressed.pipe.data", "lpd-sleep.data",
@@ -128,18 +142,42 @@ TEST(damaged_copies_end_in_records_or_an_error)
         assert_ok(file_read(public_recording_path(names[i % COUNT_OF(names)]), SIZE_MAX, &file));
         for (size_t reach = file.size; reach > 200; reach /= 2)
             file.bytes[random_next(&seed) % reach] = (uint8_t)random_next(&seed);
-        AUTO_FCLOSE FILE *copy = tmpfile();
-        assert_ok(file_write_all(fileno(copy), "copy", file.bytes, file.size));
-        AUTO(pevkit_recording) struct pevkit_recording *recording = NULL;
-        bool failed = error_discard(
-            pevkit_recording_open(format("/proc/self/fd/%d", fileno(copy)), &recording));
-        for (const struct pevkit_record *record = &(struct pevkit_record){0}; !failed && record;)
-            failed = error_discard(pevkit_recording_next(recording, &record));
-        finished += !failed;
+        finished += !error_discard(read_bytes(&file));
     }
     assert_in_range(finished, 1, 999);
 }
 
-TEST_MAIN(CASE(public_recordings_have_the_manifests_counts), CASE(samples_agree_with_perf),
-          CASE(a_killed_perfs_file_is_read), CASE(other_files_are_refused_with_a_cause),
+TEST(input_past_a_limit_is_refused)
+{
+    struct pevkit_event_info event = {.name = "cycles", .attr = &(struct perf_event_attr){0}};
+    AUTO(buffer) struct buffer file = {0};
+    preamble_for_pipe(&(struct perfdata_header){.events = &event, .event_count = 1}, &file);
+    size_t preamble_size = file.size;
+    assert_ok(read_bytes(&file));
+
+    for (uint32_t type = 1000; type < 3000; type++)
+        record_end(&file, record_begin(&file, type));
+    assert_fails(read_bytes(&file), PEVKIT_ERROR_LIMIT, "record types");
+
+    file.size = preamble_size;
+    for (int i = 0; i < 20000; i++) {
+        size_t start = record_begin(&file, TOOL_ATTR);
+        buffer_append_zeros(&file, PERF_ATTR_SIZE_VER0);
+        record_end(&file, start);
+    }
+    assert_fails(read_bytes(&file), PEVKIT_ERROR_LIMIT, "16,384 events");
+
+    /* A zstd frame whose every block is 128 KB of one byte, which reads as unknown records. */
+    file.size = preamble_size;
+    size_t start = record_begin(&file, TOOL_COMPRESSED);
+    buffer_append(&file, "\x28\xb5\x2f\xfd\x00\x50", 6);
+    for (int i = 0; i < 16000; i++)
+        buffer_append(&file, "\x02\x00\x10\xf8", 4);
+    record_end(&file, start);
+    assert_fails(read_bytes(&file), PEVKIT_ERROR_LIMIT, "unpacks");
+}
+
+TEST_MAIN(CASE(input_past_a_limit_is_refused), CASE(public_recordings_have_the_manifests_counts),
+          CASE(samples_agree_with_perf), CASE(a_killed_perfs_file_is_read),
+          CASE(other_files_are_refused_with_a_cause),
           CASE(damaged_copies_end_in_records_or_an_error))

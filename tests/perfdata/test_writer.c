@@ -161,6 +161,34 @@ TEST(a_truncated_file_yields_its_whole_records)
     }
 }
 
+static void write_incompressible_samples(int fd, uint64_t count)
+{
+    static uint64_t chain[4096];
+    uint64_t seed = 4;
+    AUTO(perfdata_writer) struct perfdata_writer *writer = start_writing(fd, false);
+    for (uint64_t time = 1; time <= count; time++) {
+        for (size_t i = 0; i < COUNT_OF(chain); i++)
+            chain[i] = random_next(&seed) >> 1;
+        add_sample(writer, time, chain, COUNT_OF(chain));
+    }
+    assert_ok(perfdata_writer_finish(writer));
+}
+
+TEST(a_long_file_may_be_truncated_or_left_while_it_is_read_ahead)
+{
+    AUTO_CLOSE int fd = create_output();
+    write_incompressible_samples(fd, 600);
+    assert_int_equal(read_output().samples, 600);
+    AUTO(pevkit_recording) struct pevkit_recording *left = NULL;
+    AUTO(pevkit_recording) struct pevkit_recording *recording = NULL;
+    assert_ok(pevkit_recording_open("out", &left));
+    assert_ok(pevkit_recording_open("out", &recording));
+    assert_int_equal(ftruncate(fd, 8 << 20), 0);
+    struct contents contents = read_to_end(recording);
+    assert_in_range(contents.samples, 200, 300);
+    assert_contains(contents.notice, "truncated");
+}
+
 TEST(a_failed_write_keeps_what_was_flushed)
 {
     AUTO_CLOSE int fd = create_output();
@@ -222,6 +250,7 @@ TEST(deferred_chains_join_their_samples_in_order)
 TEST_MAIN(CASE(the_file_layout_is_whole_after_every_flush),
           CASE(the_pipe_layout_is_whole_after_every_flush),
           CASE(a_truncated_file_yields_its_whole_records),
+          CASE(a_long_file_may_be_truncated_or_left_while_it_is_read_ahead),
           CASE(a_failed_write_keeps_what_was_flushed),
           CASE(a_closed_pipe_is_an_error_and_no_signal),
           CASE(deferred_chains_join_their_samples_in_order))

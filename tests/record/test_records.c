@@ -182,5 +182,28 @@ TEST(rounds_come_out_sorted_and_stable)
     assert_int_equal(record_order_late_count(order), 0);
 }
 
-TEST_MAIN(CASE(every_layout_survives_a_round_trip), CASE(a_copy_drops_only_the_unused_stack),
+TEST(a_full_window_releases_the_oldest_and_counts_the_late)
+{
+    AUTO(record_pool) struct record_pool *pool = NULL;
+    AUTO(record_order) struct record_order *order = NULL;
+    assert_ok(record_pool_create(&pool));
+    assert_ok(record_order_create((size_t)2 * RECORD_BLOCK_SIZE, &order));
+    const uint64_t added[] = {30, 20, 40, 10};
+    const uint64_t released[] = {0, 0, 20, 10};
+    for (size_t i = 0; i < COUNT_OF(added); i++) {
+        struct record_block *block;
+        assert_ok(record_pool_take(pool, &block));
+        struct numbered *record = (void *)block->bytes;
+        *record = (struct numbered){.time = added[i]};
+        assert_ok(record_order_add(order, block, &record->header, record->time));
+        record_block_release(block);
+        struct numbered last = {0};
+        drain(order, &last);
+        assert_int_equal(last.time, released[i]);
+    }
+    assert_int_equal(record_order_late_count(order), 1);
+}
+
+TEST_MAIN(CASE(a_full_window_releases_the_oldest_and_counts_the_late),
+          CASE(every_layout_survives_a_round_trip), CASE(a_copy_drops_only_the_unused_stack),
           CASE(rounds_come_out_sorted_and_stable))
