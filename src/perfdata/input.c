@@ -1,8 +1,10 @@
 #include "perfdata/input.h"
 
 #include "base/thread.h"
+#include <fcntl.h>
 
 enum {
+    PIPE_SIZE = 1 << 20,
     READ_AHEAD_BLOCKS = 16,
     SMALLEST_WORTH_A_THREAD = 16 << 20,
 };
@@ -81,6 +83,9 @@ struct pevkit_error *input_create(struct input_range range, struct record_pool *
                               .pool = pool,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};
+    /* A larger pipe means fewer wake-ups. If the kernel refuses, it is only slower. */
+    if (!range.seekable)
+        fcntl(range.fd, F_SETPIPE_SZ, PIPE_SIZE);
     if (range.may_read_ahead && range.seekable && range.size >= SMALLEST_WORTH_A_THREAD)
         created->has_thread = !error_discard(thread_start(&created->thread, read_ahead, created));
     *input = created;

@@ -80,6 +80,19 @@ static void encode_late_fields(const struct perf_event_attr *attr,
     }
 }
 
+/* A sample has these fields in its middle; other records end with them, less the address. */
+static void encode_origin(uint64_t fields, const struct pevkit_record *record, struct buffer *out)
+{
+    if (fields & PERF_SAMPLE_TID)
+        append_pair(out, record->pid, record->tid);
+    append_word_if(out, fields & PERF_SAMPLE_TIME, record->time);
+    append_word_if(out, fields & PERF_SAMPLE_ADDR, record->sample.address);
+    append_word_if(out, fields & PERF_SAMPLE_ID, record->id);
+    append_word_if(out, fields & PERF_SAMPLE_STREAM_ID, record->stream_id);
+    if (fields & PERF_SAMPLE_CPU)
+        append_pair(out, record->cpu, 0);
+}
+
 static void encode_sample(const struct perf_event_attr *attr, const struct pevkit_record *record,
                           struct buffer *out)
 {
@@ -87,14 +100,7 @@ static void encode_sample(const struct perf_event_attr *attr, const struct pevki
     const struct pevkit_sample *sample = &record->sample;
     append_word_if(out, fields & PERF_SAMPLE_IDENTIFIER, record->id);
     append_word_if(out, fields & PERF_SAMPLE_IP, sample->ip);
-    if (fields & PERF_SAMPLE_TID)
-        append_pair(out, record->pid, record->tid);
-    append_word_if(out, fields & PERF_SAMPLE_TIME, record->time);
-    append_word_if(out, fields & PERF_SAMPLE_ADDR, sample->address);
-    append_word_if(out, fields & PERF_SAMPLE_ID, record->id);
-    append_word_if(out, fields & PERF_SAMPLE_STREAM_ID, record->stream_id);
-    if (fields & PERF_SAMPLE_CPU)
-        append_pair(out, record->cpu, 0);
+    encode_origin(fields, record, out);
     append_word_if(out, fields & PERF_SAMPLE_PERIOD, sample->period);
     if (fields & PERF_SAMPLE_READ)
         append_words(out, sample->read_values, sample->read_value_count);
@@ -204,18 +210,6 @@ static void encode_body(const struct perf_event_attr *attr, const struct pevkit_
     }
 }
 
-static void encode_trailer(uint64_t fields, const struct pevkit_record *record, struct buffer *out)
-{
-    if (fields & PERF_SAMPLE_TID)
-        append_pair(out, record->pid, record->tid);
-    append_word_if(out, fields & PERF_SAMPLE_TIME, record->time);
-    append_word_if(out, fields & PERF_SAMPLE_ID, record->id);
-    append_word_if(out, fields & PERF_SAMPLE_STREAM_ID, record->stream_id);
-    if (fields & PERF_SAMPLE_CPU)
-        append_pair(out, record->cpu, 0);
-    append_word_if(out, fields & PERF_SAMPLE_IDENTIFIER, record->id);
-}
-
 static uint16_t with_flag(uint16_t misc, unsigned flag, bool set)
 {
     return (uint16_t)(set ? misc | flag : misc & ~flag);
@@ -247,8 +241,10 @@ struct pevkit_error *record_encode(const struct perf_event_attr *attr,
     struct perf_event_header header = {.type = record->type, .misc = encode_misc(record)};
     buffer_append(out, &header, sizeof header);
     encode_body(attr, record, out);
-    if (record->type != PERF_RECORD_SAMPLE && record->type < RECORD_FIRST_TOOL_TYPE)
-        encode_trailer(trailer_fields(attr), record, out);
+    if (record->type != PERF_RECORD_SAMPLE && record->type < RECORD_FIRST_TOOL_TYPE) {
+        encode_origin(trailer_fields(attr), record, out);
+        append_word_if(out, trailer_fields(attr) & PERF_SAMPLE_IDENTIFIER, record->id);
+    }
     TRY(buffer_status(out));
 
     size_t size = out->size - start;

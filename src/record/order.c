@@ -102,17 +102,6 @@ struct pevkit_error *record_order_add(struct record_order *order, struct record_
     return NULL;
 }
 
-struct pevkit_error *record_order_add_block(struct record_order *order, struct record_block *block,
-                                            const struct record_decoder *decoder)
-{
-    for (size_t offset = 0; offset < block->size;) {
-        const struct perf_event_header *bytes = (const void *)(block->bytes + offset);
-        TRY(record_order_add(order, block, bytes, record_time(decoder, bytes)));
-        offset += ALIGN_UP((size_t)bytes->size, 8);
-    }
-    return NULL;
-}
-
 void record_order_end_round(struct record_order *order)
 {
     order->released_until = order->newest_of_last_round;
@@ -157,11 +146,6 @@ const struct perf_event_header *record_order_next(struct record_order *order)
 bool record_order_is_full(const struct record_order *order)
 {
     return order->waiting_blocks > order->block_limit;
-}
-
-bool record_order_is_empty(const struct record_order *order)
-{
-    return order->heap.count == 0 && !order->growing.block;
 }
 
 uint64_t record_order_late_count(const struct record_order *order)

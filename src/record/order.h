@@ -22,11 +22,6 @@ MUST_USE struct pevkit_error *record_order_add(struct record_order *order,
                                                const struct perf_event_header *bytes,
                                                uint64_t time);
 
-/* Queues every record of a block that record_block_copy() filled. */
-MUST_USE struct pevkit_error *record_order_add_block(struct record_order *order,
-                                                     struct record_block *block,
-                                                     const struct record_decoder *decoder);
-
 void record_order_end_round(struct record_order *order);
 
 /* Releases all that waits now, for when no older record can come. More may be added later. */
@@ -37,9 +32,6 @@ const struct perf_event_header *record_order_next(struct record_order *order);
 
 /* True while the window is exceeded. */
 bool record_order_is_full(const struct record_order *order);
-
-/* True when no record waits, released or not. */
-bool record_order_is_empty(const struct record_order *order);
 
 /* How many records were given out after a newer one, because they were added too late. */
 uint64_t record_order_late_count(const struct record_order *order);
