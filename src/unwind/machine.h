@@ -57,6 +57,8 @@ struct machine {
     bool signs_return_addresses;
 
     bool (*follows_call)(struct code code);
+    /* Whether an indirect call returns here, and its result goes straight to a direct call. */
+    bool (*passes_callback_result)(struct code code);
     /* Fills the rule, and says so, for code whose CFI is absent or misleading. */
     bool (*recognize)(struct code code, bool is_return_address, struct frame_rule *rule);
     /* Applies the instruction that the trace is at, without moving on. */

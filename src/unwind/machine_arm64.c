@@ -15,6 +15,7 @@ static const uint8_t sampled_registers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  
                                             22, 23, 24, 25, 26, 27, 28, FP, LR, SP, SAMPLED_PC};
 
 static const uint32_t system_call = 0xd4000001; /* svc #0 */
+static const uint32_t branch_to_x16 = 0xd61f0200;
 
 /* `index` counts instructions from the place. Outside the file it gives 0, which is undefined. */
 static uint32_t instruction_at(struct code code, int64_t index)
@@ -32,6 +33,11 @@ static bool is_call(uint32_t instruction)
 static bool follows_call(struct code code)
 {
     return code.offset % INSTRUCTION_SIZE == 0 && is_call(instruction_at(code, -1));
+}
+
+static bool passes_callback_result(struct code code)
+{
+    return instruction_at(code, -1) >> 24 == 0xd6 && instruction_at(code, 0) >> 26 == 0x25;
 }
 
 /* mov x8, #SYS_rt_sigreturn; svc #0: at either instruction, or in the call. */
@@ -71,6 +77,19 @@ static bool is_after_clone(struct code code)
     return false;
 }
 
+/* The CFI of glibc's _dl_runtime_resolve leaves out the two words that the PLT has pushed. */
+static bool is_lazy_binder(struct code code)
+{
+    enum {
+        LENGTH = 29
+    };
+    for (int64_t start = -LENGTH; start <= 1; start++)
+        if (instruction_at(code, start) == 0xa9b327e8 && /* stp x8, x9, [sp, #-208]! */
+            instruction_at(code, start + LENGTH) == branch_to_x16)
+            return true;
+    return false;
+}
+
 static bool recognize(struct code code, bool is_return_address, struct frame_rule *rule)
 {
     if (is_signal_return(code, is_return_address)) {
@@ -83,6 +102,8 @@ static bool recognize(struct code code, bool is_return_address, struct frame_rul
                is_call(instruction_at(code, 0))) {
         /* Go's goexit: mov x0, x0; bl */
         rule->kind = RULE_ROOT;
+    } else if (is_lazy_binder(code)) {
+        trace_describe(&machine_arm64, code, is_return_address, rule);
     }
     return rule->kind != RULE_NONE;
 }
@@ -153,6 +174,9 @@ static enum flow jump_indirectly(struct trace *trace, uint32_t instruction)
 {
     if ((instruction & 0xfffff3ff) == 0xd65f03ff || instruction == 0xd65f03c0)
         return FLOW_RETURN;
+    /* ld.so's jump to the function that it has bound follows ldp x17, x30, [sp], #16. */
+    if (instruction == branch_to_x16 && instruction_at(trace->code, -1) == 0xa8c17bf1)
+        return FLOW_RETURN;
     if (instruction != 0xd61f0220)
         return FLOW_UNKNOWN;
     if (instruction_at(trace->code, -4) == 0xa9bf7bf0)
@@ -194,6 +218,7 @@ const struct machine machine_arm64 = {
     .sampled_register_count = COUNT_OF(sampled_registers),
     .signs_return_addresses = true,
     .follows_call = follows_call,
+    .passes_callback_result = passes_callback_result,
     .recognize = recognize,
     .simulate = simulate,
 };

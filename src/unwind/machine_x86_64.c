@@ -37,6 +37,12 @@ static bool follows_call(struct code code)
     return false;
 }
 
+static bool passes_callback_result(struct code code)
+{
+    return !CODE_IS(code, -5, "\xe8") &&
+           (CODE_IS(code, 0, "\x89\xc7\xe8") || CODE_IS(code, 0, "\x48\x89\xc7\xe8"));
+}
+
 /* mov $SYS_rt_sigreturn, %rax; syscall: at either instruction, or in the call. */
 static bool is_signal_return(struct code code, bool is_return_address)
 {
@@ -122,6 +128,7 @@ const struct machine machine_x86_64 = {
     .sampled_registers = sampled_registers,
     .sampled_register_count = COUNT_OF(sampled_registers),
     .follows_call = follows_call,
+    .passes_callback_result = passes_callback_result,
     .recognize = recognize,
     .simulate = x86_64_simulate,
     .starts_thread = starts_thread,

@@ -15,6 +15,28 @@ void module_rules_deinit(struct module_rules *rules)
         libdw.dwarf_cfi_end(TAKE(rules->eh_frame));
 }
 
+/*
+ * libdw misses a search table that comes after .eh_frame, as gold and BOLT put it, and then reads
+ * every entry. With the section's name hidden, it finds the table by its program header.
+ */
+static Dwarf_CFI *open_eh_frame(const struct object *object)
+{
+    Elf_Scn *frames = object_find_section(object, ".eh_frame");
+    Elf_Scn *table = object_find_section(object, ".eh_frame_hdr");
+    GElf_Shdr header;
+    GElf_Shdr table_header;
+    if (!gelf_getshdr(frames, &header) || !gelf_getshdr(table, &table_header) ||
+        elf_ndxscn(table) < elf_ndxscn(frames) ||
+        header.sh_addr - header.sh_offset != table_header.sh_addr - table_header.sh_offset)
+        return libdw.dwarf_getcfi_elf(object_elf(object));
+    GElf_Shdr nameless = header;
+    nameless.sh_name = 0;
+    gelf_update_shdr(frames, &nameless);
+    Dwarf_CFI *cfi = libdw.dwarf_getcfi_elf(object_elf(object));
+    gelf_update_shdr(frames, &header);
+    return cfi;
+}
+
 static struct pevkit_error *open_module(struct module_rules *rules, const struct machine *machine,
                                         struct module *module)
 {
@@ -26,8 +48,11 @@ static struct pevkit_error *open_module(struct module_rules *rules, const struct
         !gelf_getehdr(object_elf(object), &header) || header.e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
     rules->object = object;
-    rules->entry_point = header.e_entry;
-    rules->eh_frame = libdw.dwarf_getcfi_elf(object_elf(object));
+    /* Older linkers give every library an entry point, at whatever comes first. */
+    bool is_library = header.e_type == ET_DYN && !object_find_section(object, ".interp") &&
+                      object_find_section(object, ".gnu.version_r");
+    rules->entry_point = is_library || module->kind == MODULE_VDSO ? 0 : header.e_entry;
+    rules->eh_frame = open_eh_frame(object);
     return NULL;
 }
 
@@ -89,7 +114,8 @@ static void describe(struct module_rules *rules, const struct machine *machine, 
             rule->kind = RULE_NOT_A_CALLER;
         return;
     }
-    if (cfi_describe(rules->eh_frame, address, machine, rule))
+    /* arm64's _start says that it has no caller only after its first instruction. */
+    if (address != rules->entry_point && cfi_describe(rules->eh_frame, address, machine, rule))
         return;
     if (is_entry_code(rules, machine, address))
         rule->kind = RULE_ROOT;
@@ -97,6 +123,13 @@ static void describe(struct module_rules *rules, const struct machine *machine, 
               !cfi_describe(debug_frame(rules), address, machine, rule)) &&
              !trace_describe(machine, code, is_return_address, rule))
         rule->kind = RULE_FRAME_POINTER;
+}
+
+/* musl has no CFI. Of its functions that never return, only two pass on a callback's result. */
+static bool is_musl_start(const struct machine *machine, const struct module *module,
+                          struct code code)
+{
+    return strstr(module->path, "-musl") && machine->passes_callback_result(code);
 }
 
 struct pevkit_error *module_rules_find(struct module_rules *rules, const struct machine *machine,
@@ -109,6 +142,9 @@ struct pevkit_error *module_rules_find(struct module_rules *rules, const struct 
     if (rules->object) {
         struct code code = {rules->object, location.offset};
         describe(rules, machine, code, is_return_address, rule);
+        if (rule->kind == RULE_FRAME_POINTER && is_return_address &&
+            is_musl_start(machine, location.module, code))
+            rule->kind = RULE_ROOT;
     } else if (text_starts_with(location.module->path, "/memfd:")) {
         /* Some runtimes map generated code twice, through such a file. */
         rule->kind = RULE_FRAME_POINTER;

@@ -184,6 +184,21 @@ static bool frame_pointer_is_plausible(const struct walk *walk)
            walk->frame_pointer % WORD_SIZE == 0;
 }
 
+/*
+ * Code that saves the frame pointer without setting it, as Java's does by default, leaves it
+ * pointing at a frame further up. Following it would skip the frames between.
+ */
+static bool frame_pointer_is_inherited(const struct walk *walk)
+{
+    uint64_t word;
+    for (uint64_t slot = walk->stack_pointer;
+         slot < walk->frame_pointer && stack_read(&walk->stack, slot, &word); slot += WORD_SIZE)
+        if (word == walk->frame_pointer && stack_read(&walk->stack, slot + WORD_SIZE, &word) &&
+            address_space_locate(walk->input->space, word).module)
+            return true;
+    return false;
+}
+
 static bool step_by_frame_pointer(struct walk *walk)
 {
     uint64_t record = walk->frame_pointer;
@@ -277,6 +292,8 @@ static struct pevkit_error *step_otherwise(struct walk *walk, struct quick_rule 
     if (rule.kind == RULE_RECIPES || rule.kind == RULE_SIGNAL || rule.kind == RULE_AFTER_CLONE)
         return step_fully(walk, stepped);
     if (rule.kind == RULE_FRAME_POINTER) {
+        if (frame_pointer_is_plausible(walk) && frame_pointer_is_inherited(walk))
+            return NULL;
         *stepped = step_by_frame_pointer(walk);
     } else if (rule.kind == RULE_FROM_STACK_POINTER && !walk->stack_pointer_is_exact &&
                keeps_frame_pointer(walk, rule) && frame_pointer_is_plausible(walk)) {
@@ -290,6 +307,16 @@ static struct pevkit_error *step_otherwise(struct walk *walk, struct quick_rule 
     if (!*stepped)
         *stepped = step_by_kernel_chain(walk, rule);
     return NULL;
+}
+
+/* Go keeps a frame pointer in every function, so 0 marks the top of a scheduler's stack. */
+static bool is_go_root(const struct walk *walk, const struct stack_frame *frame)
+{
+    if (walk->chain_index || !walk->frame_pointer_is_known || walk->frame_pointer ||
+        !frame->is_return_address)
+        return false;
+    const struct object *object = module_object(frame->location.module);
+    return object && object_find_section(object, ".go.buildinfo");
 }
 
 static struct pevkit_error *walk_up(struct walk *walk, size_t capacity, bool *whole)
@@ -306,7 +333,8 @@ static struct pevkit_error *walk_up(struct walk *walk, size_t capacity, bool *wh
             walk->count--;
             break;
         }
-        *whole = rule.kind == RULE_ROOT || (rule.kind == RULE_AFTER_CLONE && is_new_thread(walk));
+        *whole = rule.kind == RULE_ROOT || (rule.kind == RULE_AFTER_CLONE && is_new_thread(walk)) ||
+                 (rule.kind == RULE_FRAME_POINTER && is_go_root(walk, frame));
         stepped = !*whole && walk->count < capacity;
         if (stepped)
             TRY(step_otherwise(walk, rule, &stepped));

@@ -9,6 +9,7 @@
 
 enum {
     DEPTH_LIMIT = 64,
+    STEP_LIMIT = 200000,
     MESSAGE_LIMIT = 10,
     LOADER_STEPS = 500,
 };
@@ -103,6 +104,28 @@ static void follow_step(struct tracee *tracee, uint64_t pc, uint64_t stack_point
         note_call(tracee, now->link, stack_pointer);
 }
 
+/* A step between arm64's exclusive load and store makes the store fail for ever, so we do it. */
+static bool emulate_exclusive_store(pid_t tid, struct stop *stop)
+{
+    if (architecture != PEVKIT_ARCHITECTURE_ARM64)
+        return false;
+    uint32_t instruction = (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, stop->pc, 0);
+    if ((instruction & 0x3fe00000) != 0x08000000)
+        return false;
+    uint64_t *registers = stop->sampled;
+    uint64_t value = (instruction & 31) == 31 ? 0 : registers[instruction & 31];
+    struct iovec from = {&value, 1U << (instruction >> 30)};
+    struct iovec to = {NULL, from.iov_len};
+    memcpy(&to.iov_base, &registers[instruction >> 5 & 31], sizeof to.iov_base);
+    assert_int_equal(process_vm_writev(tid, &from, 1, &to, 1, 0), from.iov_len);
+    registers[instruction >> 16 & 31] = 0;
+    registers[32] = stop->pc += 4;
+    assert_int_equal(ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+                            &(struct iovec){registers, sizeof stop->sampled}),
+                     0);
+    return true;
+}
+
 /* Steps the thread to its end or the limit, and any thread that it starts before it goes on. */
 static void step(struct tracee *tracee, size_t limit) /* NOLINT(misc-no-recursion): for a thread */
 {
@@ -111,6 +134,8 @@ static void step(struct tracee *tracee, size_t limit) /* NOLINT(misc-no-recursio
     read_stop(tracee->tid, stop);
     for (long signal_number = 0; tracee->steps < limit;) {
         check_stack(tracee, stop);
+        if (emulate_exclusive_store(tracee->tid, stop))
+            continue;
         uint64_t pc = stop->pc;
         uint64_t stack_pointer = stop->stack_pointer;
         int status;
@@ -188,11 +213,11 @@ static size_t check_program(const char *name)
         step(&tracee, LOADER_STEPS);
         run_to_entry_point(&tracee);
     }
-    step(&tracee, SIZE_MAX);
+    step(&tracee, STEP_LIMIT);
     unwinder_destroy(tracee.unwinder);
     address_space_destroy(tracee.space);
     module_table_destroy(tracee.modules);
-    assert_true(tracee.steps > 3000);
+    assert_in_range(tracee.steps, 3000, STEP_LIMIT - 1);
     assert_int_equal(tracee.wrong, 0);
     assert_true(tracee.whole_from_two_registers > 100);
     return tracee.cut;

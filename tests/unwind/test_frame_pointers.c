@@ -101,6 +101,14 @@ TEST(a_bad_record_cuts_the_stack)
     assert_int_equal(unwind(&made), 4);
 }
 
+TEST(a_frame_pointer_that_was_only_saved_is_not_followed)
+{
+    struct made_stack made;
+    make_stack(&made, PEVKIT_ARCHITECTURE_X86_64);
+    made.registers[0] = record_of(&made, 0)[0];
+    assert_int_equal(unwind(&made), 1);
+}
+
 TEST(pointer_signatures_are_removed)
 {
     struct made_stack made;
@@ -121,4 +129,5 @@ TEST(a_32_bit_process_gives_its_pc)
 
 TEST_MAIN(CASE(the_kernels_chain_is_joined_wherever_the_copy_ends),
           CASE(a_chain_of_another_walk_is_not_joined), CASE(a_bad_record_cuts_the_stack),
+          CASE(a_frame_pointer_that_was_only_saved_is_not_followed),
           CASE(pointer_signatures_are_removed), CASE(a_32_bit_process_gives_its_pc))
