@@ -81,12 +81,12 @@ static bool is_after_clone(struct code code)
 static bool is_lazy_binder(struct code code)
 {
     enum {
-        LENGTH = 29
+        LENGTH = 28
     };
+    const uint32_t first = 0xa9b327e8; /* stp x8, x9, [sp, #-208]! */
     for (int64_t start = -LENGTH; start <= 1; start++)
-        if (instruction_at(code, start) == 0xa9b327e8 && /* stp x8, x9, [sp, #-208]! */
-            instruction_at(code, start + LENGTH) == branch_to_x16)
-            return true;
+        if (instruction_at(code, start) == first)
+            return instruction_at(code, start + LENGTH) == branch_to_x16;
     return false;
 }
 

@@ -96,6 +96,20 @@ static bool is_linker_code(const struct object *object, uint64_t address)
     return false;
 }
 
+/* In a static arm64 program, _start's CFI also covers a stub, nop and b, that leads to main. */
+static bool is_main_stub(const struct module_rules *rules, const struct machine *machine,
+                         struct code code, uint64_t address)
+{
+    if (machine->link_register == NO_LINK_REGISTER ||
+        address - rules->entry_point >= ENTRY_CODE_LIMIT)
+        return false;
+    struct trace trace = {.code = code};
+    struct instruction instruction = machine->simulate(&trace);
+    trace.code.offset += instruction.length;
+    return instruction.flow == FLOW_JUMP ||
+           (instruction.flow == FLOW_NEXT && machine->simulate(&trace).flow == FLOW_JUMP);
+}
+
 static void describe(struct module_rules *rules, const struct machine *machine, struct code code,
                      bool is_return_address, struct frame_rule *rule)
 {
@@ -115,8 +129,14 @@ static void describe(struct module_rules *rules, const struct machine *machine, 
         return;
     }
     /* arm64's _start says that it has no caller only after its first instruction. */
-    if (address != rules->entry_point && cfi_describe(rules->eh_frame, address, machine, rule))
+    if (address != rules->entry_point && cfi_describe(rules->eh_frame, address, machine, rule)) {
+        if (rule->kind == RULE_ROOT && !is_return_address &&
+            is_main_stub(rules, machine, code, address)) {
+            rule->kind = RULE_RECIPES;
+            rule->return_address = recipe_of(RECIPE_SUM, machine->link_register, 0);
+        }
         return;
+    }
     if (is_entry_code(rules, machine, address))
         rule->kind = RULE_ROOT;
     else if ((is_linker_code(rules->object, address) ||
