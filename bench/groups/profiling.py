@@ -1,6 +1,5 @@
 """Recording and reporting, on Debian's CPython, which has no frame pointers, at 4 kHz."""
 
-import json
 import os
 import re
 import time
@@ -133,14 +132,12 @@ def recording_size(setting: Setting) -> Row:
                [times_better(figures, list(peers), 10)])
 
 
-def pevkit_losses(setting: Setting) -> int:
-    report = run([setting.pevkit, "report", "--format", "json", "--no-inline"], capture=True)
-    return int(json.loads(report)["lost"])
-
-
-def perf_losses(program: str) -> int:
-    lost = run(perf(program, "script", "--show-lost-events", "-F", "tid", "-G"), capture=True)
-    return sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", lost)))
+def lost_samples(program: str) -> int:
+    """Asks perf. Notes in the stream miss a final loss, and old kernels give no totals."""
+    stream = run(perf(program, "script", "--show-lost-events", "-F", "tid", "-G"), capture=True)
+    totals = run(perf(program, "report", "--stats"), capture=True)
+    return max(sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", stream))),
+               sum(map(int, re.findall(r"LOST_SAMPLES events: *(\d+) *\n", totals))))
 
 
 def slowdown(setting: Setting) -> Row:
@@ -155,12 +152,11 @@ def slowdown(setting: Setting) -> Row:
 
     def under_perf(stacks: str, program: str) -> Figure:
         return measure(perf_record(program, *TUNED, "--call-graph", stacks, *options),
-                       partial(perf_losses, program))
+                       partial(lost_samples, program))
 
     floors = each_perf(", frame pointers", partial(under_perf, "fp"))
     figures = interleave({
-        OURS: lambda: measure([setting.pevkit, "record", *options],
-                              lambda: pevkit_losses(setting)),
+        OURS: lambda: measure([setting.pevkit, "record", *options], lambda: lost_samples("perf")),
         **floors,
         **each_perf(", DWARF", partial(under_perf, "dwarf")),
         "not profiled": lambda: measure(work[1:], lambda: None),
