@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "kernel/process_files.h"
+#include "process/rebuild.h"
 
 enum {
     MOST_ROOTS = 64, /* each holds a descriptor */
@@ -105,6 +106,9 @@ static void search(struct live_files *files, struct module *module,
     for (size_t i = 0; !root && i < files->root_count; i++)
         if (offer(module, &files->roots[i].root, module->path, &files->roots[i].root))
             return;
+    AUTO(buffer) struct buffer image = {0};
+    if (rebuild_mapped_file(record->tid, &record->mapping, &image))
+        module_offer_memory(module, image.bytes, image.size, kept_root);
 }
 
 struct pevkit_error *live_files_secure(struct live_files *files, struct module *module,
