@@ -44,6 +44,7 @@ struct kernel_names {
 struct line {
     struct alias alias;
     uint32_t owner;
+    bool is_text;
 };
 
 struct listing {
@@ -60,15 +61,22 @@ static void listing_deinit(struct listing *listing)
 }
 DEFINE_AUTO_VALUE(listing)
 
+static bool is_text(const struct kallsyms_entry *entry)
+{
+    return strchr("tTwW", entry->type);
+}
+
 static bool is_code(const struct kallsyms_entry *entry)
 {
-    return strchr("tTwW", entry->type) && entry->name[0] != '$';
+    /* Half of the list is the padding before each function. */
+    return is_text(entry) && entry->name[0] != '$' && !text_equal(entry->name, "_etext") &&
+           !text_starts_with(entry->name, "__pfx_");
 }
 
 static struct pevkit_error *add_line(struct listing *listing, const struct kallsyms_entry *entry,
                                      struct kernel_part *part)
 {
-    struct line line = {.alias.is_local = islower((uint8_t)entry->type)};
+    struct line line = {.alias.is_local = islower((uint8_t)entry->type), .is_text = is_text(entry)};
     if (is_code(entry))
         TRY_ALLOC(line.alias.name = arena_copy(&part->names, entry->name, strlen(entry->name)));
     if (*entry->owner) {
@@ -98,7 +106,7 @@ static struct pevkit_error *make_table(struct listing *listing, struct kernel_pa
         uint64_t size = SMALLEST_PAGE - start % SMALLEST_PAGE;
         if (next < count) {
             const struct line *after = &listing->lines.items[starts[next].value];
-            bool adjoins = after->owner == best->owner && (after->alias.name || part->end);
+            bool adjoins = after->owner == best->owner && after->is_text;
             if (adjoins || starts[next].start - start < size)
                 size = starts[next].start - start;
         }
@@ -150,17 +158,14 @@ static struct pevkit_error *read_core(struct kernel_names *names, struct kallsym
     struct kernel_part *core = &names->core;
     TRY(kernel_cache_load(core, names->stext_address));
     for (struct kallsyms_entry entry; !core->end && next_entry(names, kallsyms, &entry);) {
+        TRY(add_line(&listing, &entry, core));
         if (text_equal(entry.name, "_etext")) {
             core->end = entry.address;
-            entry.type = 'r';
-        }
-        TRY(add_line(&listing, &entry, core));
-        if (core->end) {
             TRY(make_table(&listing, core));
             kernel_cache_save(core, names->stext_address);
         }
     }
-    return NULL;
+    return symbol_table_index(&core->table);
 }
 
 static struct pevkit_error *read_loaded(struct kernel_names *names, struct kallsyms *kallsyms)

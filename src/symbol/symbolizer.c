@@ -7,6 +7,7 @@
 #include "symbol/debug_info.h"
 #include "symbol/demangle.h"
 #include "symbol/elf_symbols.h"
+#include "symbol/jit_map.h"
 #include "symbol/kernel_names.h"
 
 /* What is known about one module. Each part is read when it is first needed. */
@@ -19,8 +20,9 @@ struct module_names {
 
 struct symbolizer {
     VECTOR(struct module_names *) modules; /* by id */
+    struct hash_map jit_maps;              /* by pid */
     struct kernel_names *kernel;
-    const char *kernel_problem; /* why there is no `kernel` */
+    bool is_other_kernel;
     struct string_table strings;
     struct source_frames frames;
     struct buffer scratch;
@@ -29,7 +31,6 @@ struct symbolizer {
 struct pevkit_error *symbolizer_create(struct symbolizer **symbolizer)
 {
     TRY_ALLOC(*symbolizer = calloc(1, sizeof **symbolizer));
-    (*symbolizer)->kernel_problem = "The recording does not say which kernel it was made on.";
     return NULL;
 }
 
@@ -51,6 +52,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vector_for_each(names, &symbolizer->modules)
         module_names_destroy(*names);
     vector_deinit(&symbolizer->modules);
+    hash_map_for_each(entry, &symbolizer->jit_maps) {
+        jit_map_deinit(entry->pointer);
+        free(entry->pointer);
+    }
+    hash_map_deinit(&symbolizer->jit_maps);
     string_table_deinit(&symbolizer->strings);
     vector_deinit(&symbolizer->frames.list);
     buffer_deinit(&symbolizer->scratch);
@@ -89,6 +95,32 @@ static struct pevkit_error *find_in_file(struct module_names *names, struct loca
     return NULL;
 }
 
+static struct pevkit_error *jit_map_of(struct symbolizer *symbolizer, const struct module *module,
+                                       struct jit_map **map)
+{
+    *map = hash_map_find_pointer(&symbolizer->jit_maps, module->pid);
+    if (*map)
+        return jit_map_update(*map);
+    AUTO_FREE struct jit_map *created = calloc(1, sizeof *created);
+    TRY_ALLOC(created);
+    created->pid = module->pid;
+    TRY(hash_map_put_pointer(&symbolizer->jit_maps, module->pid, created));
+    *map = TAKE(created);
+    return jit_map_update(*map);
+}
+
+static struct pevkit_error *find_in_jit_map(struct symbolizer *symbolizer, struct location location,
+                                            struct symbol *symbol)
+{
+    struct jit_map *map;
+    struct symbol *found;
+    TRY(jit_map_of(symbolizer, location.module, &map));
+    TRY(symbol_table_find(&map->table, location.offset, &found));
+    if (found)
+        *symbol = *found;
+    return NULL;
+}
+
 struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struct location location,
                                             struct symbol *symbol)
 {
@@ -103,8 +135,11 @@ struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struc
         *symbol = *stored;
         return NULL;
     }
-    if (location.module->kind == MODULE_KERNEL && symbolizer->kernel)
+    if (location.module->kind == MODULE_KERNEL && symbolizer->kernel &&
+        !symbolizer->is_other_kernel)
         return kernel_names_find(symbolizer->kernel, location.offset, symbol);
+    if (location.module->kind == MODULE_ANONYMOUS && !symbolizer->is_other_kernel)
+        return find_in_jit_map(symbolizer, location, symbol);
     return find_in_file(names, location, symbol);
 }
 
@@ -139,12 +174,11 @@ struct pevkit_error *symbolizer_use_recorded_kernel(struct symbolizer *symbolize
     struct pevkit_build_id running = kernel_build_id();
     if (!build_id || build_id->size == 0)
         return NULL;
-    if (!build_id_equal(build_id, &running)) {
-        symbolizer->kernel_problem = "The recording was made on another kernel. Report on a "
-                                     "machine that runs that kernel.";
-        return symbolizer->kernel ? kernel_names_anchor(symbolizer->kernel, "", 0) : NULL;
-    }
-    TRY(symbolizer_use_running_kernel(symbolizer));
+    symbolizer->is_other_kernel = !build_id_equal(build_id, &running);
+    if (symbolizer->is_other_kernel)
+        return NULL;
+    if (!symbolizer->kernel)
+        TRY(kernel_names_create(&symbolizer->kernel));
     return kernel_names_anchor(symbolizer->kernel, anchor_name ? anchor_name : "", anchor_address);
 }
 
@@ -217,16 +251,30 @@ static const char *missing_file_reason(struct symbolizer *symbolizer, struct mod
     return kept;
 }
 
+static const char *missing_kernel_reason(struct symbolizer *symbolizer)
+{
+    if (symbolizer->is_other_kernel)
+        return "The recording was made on another kernel. Report on a machine that runs it.";
+    return symbolizer->kernel ? kernel_names_missing_reason(symbolizer->kernel)
+                              : "The recording does not say which kernel it was made on.";
+}
+
+static const char *missing_jit_reason(struct symbolizer *symbolizer, const struct module *module)
+{
+    if (symbolizer->is_other_kernel)
+        return "The code was generated at run time on another machine. Report there.";
+    struct jit_map *map;
+    return error_discard(jit_map_of(symbolizer, module, &map)) ? NULL : map->problem;
+}
+
 const char *symbolizer_missing_reason(struct symbolizer *symbolizer, struct module *module)
 {
     if (!module)
         return NULL;
     if (module->kind == MODULE_KERNEL)
-        return symbolizer->kernel ? kernel_names_missing_reason(symbolizer->kernel)
-                                  : symbolizer->kernel_problem;
+        return missing_kernel_reason(symbolizer);
     if (module->kind == MODULE_ANONYMOUS)
-        return "The code was generated at run time. Have the runtime write /tmp/perf-PID.map, as "
-               "with node --perf-basic-prof or java -XX:+DumpPerfMapAtExit.";
+        return missing_jit_reason(symbolizer, module);
     struct object *object = module_object(module);
     if (!object)
         return missing_file_reason(symbolizer, module);

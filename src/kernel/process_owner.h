@@ -1,0 +1,9 @@
+/* Whose a running process is. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* False if the process has ended, or is not dumpable and so appears as root's. */
+bool process_is_owned_by(uint32_t pid, uid_t user);

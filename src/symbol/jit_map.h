@@ -1,0 +1,21 @@
+/* /tmp/perf-PID.map, where a runtime lists the code that it generates: START SIZE NAME. */
+#pragma once
+
+#include "base/arena.h"
+#include "symbol/symbol_table.h"
+
+/* All zeros, with `pid` set, is a map that has not been read. */
+struct jit_map {
+    uint32_t pid;
+    struct symbol_table table;
+    struct arena names;
+    const char *problem; /* why the file is not used, as a sentence */
+    uid_t process_owner; /* once seen, since the process may end before its last lines are read */
+    uint64_t read_size;
+    uint64_t tail_hash; /* of the last bytes read, to notice a file that was written afresh */
+};
+
+void jit_map_deinit(struct jit_map *map);
+
+/* Reads what is new. While the process runs, a last line without its end is left for later. */
+MUST_USE struct pevkit_error *jit_map_update(struct jit_map *map);
