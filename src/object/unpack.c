@@ -1,13 +1,19 @@
 #include "object/unpack.h"
 
 #include "base/lazy_library.h"
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #define LIBLZMA_FUNCTIONS(X) X(lzma_stream_decoder) X(lzma_code) X(lzma_end)
 DECLARE_LAZY_LIBRARY(liblzma, LIBLZMA_FUNCTIONS)
 DEFINE_LAZY_LIBRARY(liblzma, LIBLZMA_FUNCTIONS, "liblzma.so.5")
+
+/* Over twice as fast as zlib, which was half of the time of a short report with inlines. */
+#define LIBDEFLATE_FUNCTIONS(X)                                                                    \
+    X(libdeflate_alloc_decompressor) X(libdeflate_zlib_decompress) X(libdeflate_free_decompressor)
+DECLARE_LAZY_LIBRARY(libdeflate, LIBDEFLATE_FUNCTIONS)
+DEFINE_LAZY_LIBRARY(libdeflate, LIBDEFLATE_FUNCTIONS, "libdeflate.so.0")
 
 enum {
     XZ_STEP = 64 * 1024,
@@ -16,9 +22,14 @@ enum {
 
 bool unpack_zlib(struct cursor packed, void *contents, size_t size)
 {
-    uLongf unpacked = size;
-    return uncompress(contents, &unpacked, packed.position, packed.remaining) == Z_OK &&
-           unpacked == size;
+    if (error_discard(libdeflate_load()))
+        return false;
+    struct libdeflate_decompressor *decompressor = libdeflate.libdeflate_alloc_decompressor();
+    bool unpacked = decompressor && libdeflate.libdeflate_zlib_decompress(
+                                        decompressor, packed.position, packed.remaining, contents,
+                                        size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate.libdeflate_free_decompressor(decompressor);
+    return unpacked;
 }
 
 bool unpack_zstd(struct cursor packed, void *contents, size_t size)
