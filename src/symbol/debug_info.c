@@ -1,5 +1,6 @@
 #include "symbol/debug_info.h"
 
+#include "base/text.h"
 #include "symbol/debug_entry.h"
 #include "symbol/function_names.h"
 #include "symbol/line_table.h"
@@ -108,6 +109,18 @@ static struct pevkit_error *ask_every_unit(struct debug_info *info)
     return range_map_finish(&info->unit_ranges);
 }
 
+/* libdw opens the path by itself, and would do so even for a FIFO or a device. */
+static bool has_split_file(Dwarf_Die *unit)
+{
+    const char *name = entry_text(unit, DW_AT_dwo_name);
+    if (!name)
+        name = entry_text(unit, DW_AT_GNU_dwo_name);
+    const char *folder = name && name[0] == '/' ? "" : entry_text(unit, DW_AT_comp_dir);
+    AUTO_FREE char *path = name && folder ? text_format("%s/%s", folder, name) : NULL;
+    AUTO_CLOSE int fd = path ? file_root_open(NULL, path) : -1;
+    return fd >= 0;
+}
+
 static struct pevkit_error *find_unit(struct debug_info *info, uint64_t address,
                                       struct unit **found)
 {
@@ -122,10 +135,10 @@ static struct pevkit_error *find_unit(struct debug_info *info, uint64_t address,
     struct unit *unit = *found = arena_allocate(&info->storage, sizeof *unit);
     TRY_ALLOC(unit);
     unit->entry = unit->contents = entry;
-    uint8_t type;
     Dwarf_Die split;
-    if (libdw.dwarf_cu_info(entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr)
+    if (has_split_file(&entry) &&
+        libdw.dwarf_cu_info(entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+        split.addr)
         unit->contents = split;
     return hash_map_put_pointer(&info->units, range->value, unit);
 }

@@ -6,7 +6,8 @@
 #include "symbol/plt.h"
 
 enum {
-    VERSION_IS_HIDDEN = 0x8000
+    VERSION_IS_HIDDEN = 0x8000,
+    MOST_VDSO_FUNCTIONS = 64
 };
 
 /* A symbol that may name code. A sizeless one's range reaches to the end of its section. */
@@ -156,6 +157,41 @@ static struct pevkit_error *choose_names(struct elf_symbols *symbols,
     return NULL;
 }
 
+/* Where a function that is only an x86-64 jump leads; or 0. */
+static uint64_t jump_target(const struct object *object, const struct symbol *symbol)
+{
+    const uint8_t jump = 0xe9;
+    const size_t jump_size = 5;
+    const size_t landing_pad_size = 4;
+    uint64_t end = symbol->offset + symbol->size;
+    uint64_t offset;
+    if ((symbol->size != jump_size && symbol->size != jump_size + landing_pad_size) ||
+        !object_address_to_offset(object, end - jump_size, &offset))
+        return 0;
+    const void *bytes = object_bytes(object, offset, jump_size);
+    struct cursor code = cursor_over(bytes, bytes ? jump_size : 0);
+    return cursor_u8(&code) == jump ? end + (uint64_t)(int64_t)(int32_t)cursor_u32(&code) : 0;
+}
+
+/* In many kernels the vDSO's exported function is one jump, and all of its work has no symbol. */
+static struct pevkit_error *name_vdso_bodies(struct elf_symbols *symbols)
+{
+    struct frame_index frames = frame_index_of(object_elf(symbols->object));
+    for (size_t i = 0, count = symbols->functions.symbols.count; i < count; i++) {
+        struct symbol entry = symbols->functions.symbols.items[i];
+        if (!text_starts_with(entry.name, VDSO_PREFIX))
+            continue;
+        uint64_t start = jump_target(symbols->object, &entry);
+        uint64_t end = frame_index_next_start(&frames, start + 1);
+        struct symbol *known;
+        TRY(symbol_table_find(&symbols->functions, start, &known));
+        if (!known && frame_index_next_start(&frames, start) == start && end != UINT64_MAX)
+            TRY(symbol_table_add(&symbols->functions,
+                                 (struct symbol){entry.name, start, end - start}));
+    }
+    return NULL;
+}
+
 struct pevkit_error *elf_symbols_read(struct elf_symbols *symbols, struct object *object)
 {
     symbols->object = object;
@@ -169,7 +205,10 @@ struct pevkit_error *elf_symbols_read(struct elf_symbols *symbols, struct object
         TRY(read_file(&candidates, object_mini_debug_elf(object)));
     symbols->has_local_names = candidates.has_local_names;
     TRY(range_map_sort(&candidates.ranges));
-    return choose_names(symbols, &candidates);
+    TRY(choose_names(symbols, &candidates));
+    bool may_be_vdso = !symbols->has_local_names && object_machine(object) == EM_X86_64 &&
+                       symbols->functions.symbols.count <= MOST_VDSO_FUNCTIONS;
+    return may_be_vdso ? name_vdso_bodies(symbols) : NULL;
 }
 
 /* Done on finding a symbol, so that building the table need not touch every name. */

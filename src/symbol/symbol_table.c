@@ -1,5 +1,7 @@
 #include "symbol/symbol_table.h"
 
+#include "base/text.h"
+
 void symbol_table_deinit(struct symbol_table *table)
 {
     vector_for_each(run, &table->runs)
@@ -49,7 +51,11 @@ struct pevkit_error *symbol_table_find(struct symbol_table *table, uint64_t addr
 
 bool alias_is_better(struct alias alias, struct alias other)
 {
-    int order = COMPARE(strspn(alias.name, "_"), strspn(other.name, "_"));
+    /* The vDSO's plain names are libc's too, and a stack would show both. */
+    int order = COMPARE(text_starts_with(other.name, VDSO_PREFIX),
+                        text_starts_with(alias.name, VDSO_PREFIX));
+    if (order == 0)
+        order = COMPARE(strspn(alias.name, "_"), strspn(other.name, "_"));
     if (order == 0)
         order = COMPARE(alias.is_local, other.is_local);
     if (order == 0)

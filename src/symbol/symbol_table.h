@@ -33,6 +33,8 @@ MUST_USE struct pevkit_error *symbol_table_index(struct symbol_table *table);
 MUST_USE struct pevkit_error *symbol_table_find(struct symbol_table *table, uint64_t address,
                                                 struct symbol **symbol);
 
+#define VDSO_PREFIX "__vdso_"
+
 /* One of several names for the same code. */
 struct alias {
     const char *name;
