@@ -18,7 +18,7 @@ struct module_version {
     uint32_t pid;
     uint8_t kind;
     bool is_32_bit; /* of a vDSO */
-    uint8_t unused;
+    uint8_t unused[5];
     struct pevkit_build_id build_id;
 };
 

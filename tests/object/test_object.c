@@ -1,5 +1,6 @@
 #include "support/shell.h"
 
+#include "base/file.h"
 #include "object/libdw.h"
 #include "object/module.h"
 #include "object/named_symbol.h"
@@ -114,6 +115,31 @@ TEST(a_file_that_changes_under_us_is_noticed)
     }
 }
 
+TEST(damaged_headers_give_an_error_or_bytes_of_the_file)
+{
+    build("-gz");
+    AUTO(buffer) struct buffer file = {0};
+    assert_ok(file_read("a", 1 << 20, &file));
+    uint64_t seed = 1;
+    size_t opened = 0;
+    for (int round = 0; round < 500; round++) {
+        AUTO_FREE uint8_t *copy = malloc(file.size);
+        memcpy(copy, file.bytes, file.size);
+        for (int i = 0; i < 24; i++) {
+            size_t place = random_next(&seed) % 4096;
+            copy[i % 4 ? file.size - 1 - place : place] = (uint8_t)random_next(&seed);
+        }
+        AUTO(object) struct object *object = NULL;
+        if (error_discard(object_from_memory(copy, file.size, "damaged", &object)))
+            continue;
+        opened++;
+        has_symbol(object, "main");
+        object_dwarf(object);
+        assert_null(object_bytes(object, file.size, 1));
+    }
+    assert_true(opened > 100);
+}
+
 TEST(only_ordinary_files_inside_the_root_are_opened)
 {
     shell_ok("mkdir root && mkfifo fifo && touch outside root/inside && "
@@ -171,5 +197,6 @@ TEST(only_the_mapped_version_is_used)
 TEST_MAIN(CASE(offsets_are_right_for_each_linker), CASE(debug_files_are_unpacked_and_verified),
           CASE(mini_debug_info_gives_local_names), CASE(shared_dwarf_is_found_and_never_blocks),
           CASE(a_file_that_changes_under_us_is_noticed),
+          CASE(damaged_headers_give_an_error_or_bytes_of_the_file),
           CASE(only_ordinary_files_inside_the_root_are_opened),
           CASE(only_the_mapped_version_is_used))
