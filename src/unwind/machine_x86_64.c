@@ -92,12 +92,12 @@ static bool is_first_return(struct code code)
 /* glibc sets the thread's cleanup buffer, mov %rax, %fs:0x300, only just before those calls. */
 static bool starts_thread(struct code code)
 {
-    enum {
-        SEARCHED_BYTES = 128
-    };
+    /* A thread's is call *0x6NN(%reg), through its descriptor, and may be placed out of line. */
+    bool is_through_descriptor = CODE_IS(code, -6, "\xff") && CODE_IS(code, -3, "\x06\0\0");
+    int64_t searched_bytes = is_through_descriptor ? 1024 : 128;
     if (CODE_IS(code, -5, "\xe8"))
         return false;
-    for (int64_t start = -SEARCHED_BYTES; start < 0; start++)
+    for (int64_t start = -1; start >= -searched_bytes; start--)
         if (CODE_IS(code, start, "\x64\x48\x89\x04\x25\x00\x03\x00\x00"))
             return true;
     return false;
