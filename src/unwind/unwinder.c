@@ -6,6 +6,7 @@
 
 struct unwinder {
     struct rule_cache rules;
+    struct hash_map framed_places; /* places without CFI, seen to set a frame pointer */
 };
 
 /*
@@ -14,6 +15,7 @@ struct unwinder {
  */
 struct walk {
     struct rule_cache *rules;
+    struct hash_map *framed_places;
     const struct machine *machine;
     const struct unwind_input *input;
     struct stack_copy stack;
@@ -62,6 +64,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     if (!unwinder)
         return;
     rule_cache_deinit(&unwinder->rules);
+    hash_map_deinit(&unwinder->framed_places);
     free(unwinder);
 }
 
@@ -199,6 +202,18 @@ static bool frame_pointer_is_inherited(const struct walk *walk)
     return false;
 }
 
+/* Stale words can look like such a save. A true one is always there, so one clean frame settles it.
+ */
+static struct pevkit_error *judge_frame_pointer(struct walk *walk, bool *is_own)
+{
+    struct location location = walk->frames[walk->count - 1].location;
+    uint64_t key = hash_u64(location.module->id) ^ location.offset;
+    bool is_settled = hash_map_find(walk->framed_places, key) != NULL;
+    *is_own = is_settled || !frame_pointer_is_inherited(walk);
+    bool saw_it_all = walk->frame_pointer - walk->stack.start < walk->stack.size;
+    return *is_own && !is_settled && saw_it_all ? hash_map_put(walk->framed_places, key, 1) : NULL;
+}
+
 static bool step_by_frame_pointer(struct walk *walk)
 {
     uint64_t record = walk->frame_pointer;
@@ -292,7 +307,10 @@ static struct pevkit_error *step_otherwise(struct walk *walk, struct quick_rule 
     if (rule.kind == RULE_RECIPES || rule.kind == RULE_SIGNAL || rule.kind == RULE_AFTER_CLONE)
         return step_fully(walk, stepped);
     if (rule.kind == RULE_FRAME_POINTER) {
-        if (frame_pointer_is_plausible(walk) && frame_pointer_is_inherited(walk))
+        bool is_own = true;
+        if (frame_pointer_is_plausible(walk))
+            TRY(judge_frame_pointer(walk, &is_own));
+        if (!is_own)
             return NULL;
         *stepped = step_by_frame_pointer(walk);
     } else if (rule.kind == RULE_FROM_STACK_POINTER && !walk->stack_pointer_is_exact &&
@@ -360,6 +378,7 @@ struct pevkit_error *unwind_stack(struct unwinder *unwinder, const struct unwind
 {
     *result = (struct unwind_result){0};
     struct walk walk = {.rules = &unwinder->rules,
+                        .framed_places = &unwinder->framed_places,
                         .machine = unwinder->rules.machine,
                         .input = input,
                         .frames = frames};
