@@ -32,3 +32,15 @@ struct pevkit_error *lazy_library_load(struct lazy_library *library)
     pthread_mutex_unlock(&lock);
     return error;
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/*
+ * GCC 12's leak checker guesses the bounds of a loaded library's thread-local storage, and crashes
+ * at exit when the block happens to lie 16 bytes into a page.
+ */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "intercept_tls_get_addr=0";
+}
+#endif
