@@ -1,6 +1,7 @@
 #include "symbol/demangle.h"
 
 #include "base/text.h"
+#include "base/vector.h"
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -39,13 +40,72 @@ static bool run_demangler(int (*demangler)(const char *, int, demangle_callbackr
     return false;
 }
 
+struct components {
+    VECTOR(const struct demangle_component *) pending;
+    uintptr_t storage; /* libiberty makes room for two for each byte of the name */
+    size_t storage_size;
+};
+
+static struct pevkit_error *push_component(struct components *all,
+                                           const struct demangle_component *component)
+{
+    /* A kind of leaf that is newer than the list below holds something else than children. */
+    uintptr_t place = (uintptr_t)component - all->storage;
+    bool is_component = place < all->storage_size && place % sizeof *component == 0;
+    return is_component ? vector_push(&all->pending, component) : NULL;
+}
+
+static struct pevkit_error *push_children(struct components *all,
+                                          const struct demangle_component *parent)
+{
+    switch (parent->type) {
+    case DEMANGLE_COMPONENT_NAME:
+    case DEMANGLE_COMPONENT_SUB_STD:
+    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_FIXED_TYPE:
+    case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+    case DEMANGLE_COMPONENT_OPERATOR:
+    case DEMANGLE_COMPONENT_CHARACTER:
+    case DEMANGLE_COMPONENT_NUMBER:
+        return NULL;
+    case DEMANGLE_COMPONENT_CTOR:
+    case DEMANGLE_COMPONENT_DTOR:
+    case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+        return push_component(all, parent->u.s_ctor.name);
+    case DEMANGLE_COMPONENT_LAMBDA:
+    case DEMANGLE_COMPONENT_DEFAULT_ARG:
+        return push_component(all, parent->u.s_unary_num.sub);
+    default:
+        TRY(push_component(all, parent->u.s_binary.left));
+        return push_component(all, parent->u.s_binary.right);
+    }
+}
+
+/* The demangler searches all of a parameter pack before printing any, so no output can stop it. */
+static bool has_small_tree(const char *name)
+{
+    AUTO_FREE void *storage = NULL;
+    const struct demangle_component *root =
+        cplus_demangle_v3_components(name, DMGL_NO_RECURSE_LIMIT, &storage);
+    struct components all = {.storage = (uintptr_t)storage,
+                             .storage_size = 2 * strlen(name) * sizeof *root};
+    bool is_small = root && !error_discard(push_component(&all, root));
+    for (size_t seen = 0; is_small && all.pending.count > 0; seen++)
+        is_small = seen < LONGEST_READABLE_NAME &&
+                   !error_discard(push_children(&all, all.pending.items[--all.pending.count]));
+    vector_deinit(&all.pending);
+    return is_small;
+}
+
 static bool append_demangled(const char *name, struct buffer *readable)
 {
     if (strlen(name) > LONGEST_MANGLED_NAME)
         return false;
     /* Rust's older mangling is valid C++ too. The C++ limit would refuse names over 1,024 bytes. */
     return run_demangler(rust_demangle_callback, name, DMGL_NO_OPTS, readable) ||
-           (text_starts_with(name, "_Z") &&
+           (text_starts_with(name, "_Z") && has_small_tree(name) &&
             run_demangler(cplus_demangle_v3_callback, name, DMGL_NO_RECURSE_LIMIT, readable));
 }
 

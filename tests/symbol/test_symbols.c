@@ -245,6 +245,12 @@ TEST(hostile_names_stay_as_they_are)
         name = format("%1$sS0_IS%2$c_S%2$c_E", name, "0123456789ABCDEFGHIJKLMNOPQRSTUV"[i]);
     name = format("%sEvv", name);
     check_readable(name, name);
+    /* The same inside a parameter pack, which is searched before anything is printed. */
+    name = "_Z1fIDp1bI1aIiiE";
+    for (const char *digit = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        name = format("%sS1_IS%c_S%c_E", name, *digit, *digit);
+    name = format("%sEEvv", name);
+    check_readable(name, name);
     for (int depth = 8000; depth <= 800000; depth *= 100) {
         char *deep = format("_Z1fI%*siEvv", depth, "");
         memset(deep + strlen("_Z1fI"), 'P', (size_t)depth);
