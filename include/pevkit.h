@@ -11,6 +11,7 @@
 #include <pevkit/capture.h>
 #include <pevkit/error.h>
 #include <pevkit/event_list.h>
+#include <pevkit/event_names.h>
 #include <pevkit/profile.h>
 #include <pevkit/record.h>
 #include <pevkit/recording.h>

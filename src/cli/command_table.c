@@ -3,6 +3,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
     X(record) \
+    X(list) \
     X(help)
 /* clang-format on */
 

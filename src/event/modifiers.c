@@ -11,7 +11,7 @@ enum {
 bool modifiers_come_next(const char *text)
 {
     size_t length = strspn(text, MODIFIER_LETTERS);
-    return length > 0 && length == scanner_span(text, ",}(");
+    return length > 0 && length == scanner_span(text, ",}(:/");
 }
 
 static struct pevkit_error *check_letters(const struct scanner *scanner, struct word letters)

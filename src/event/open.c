@@ -1,9 +1,21 @@
 #include "event/open.h"
 
+#include "base/text.h"
+#include "event/rule.h"
+#include "event/sources.h"
+#include "event/trial.h"
 #include "kernel/perf_call.h"
 #include "kernel/sysctl.h"
+#include "kernel/tracefs.h"
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+
+bool event_fires_in_user_mode(const struct event_spec *spec)
+{
+    if (spec->attr.type == PERF_TYPE_TRACEPOINT)
+        return spec->tracepoint_format && tracefs_fires_in_user_mode(spec->tracepoint_format);
+    return !attr_counts_scheduling(&spec->attr) && !attr_watches_kernel(&spec->attr);
+}
 
 static bool raise_descriptor_limit(void)
 {
@@ -14,52 +26,157 @@ static bool raise_descriptor_limit(void)
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-static bool fall_back(struct event_spec *spec, int errnum)
+static bool leave_kernel_out(struct event_spec *spec)
 {
     struct perf_event_attr *attr = &spec->attr;
-    if (errnum == EMFILE)
-        return raise_descriptor_limit();
-    if (errnum == EACCES && attr->exclude_kernel && !attr->exclude_callchain_kernel &&
-        (attr->sample_type & PERF_SAMPLE_CALLCHAIN))
-        return (attr->exclude_callchain_kernel = 1);
-    if (errnum == EACCES && !spec->modes_given && !attr->exclude_kernel)
-        return (attr->exclude_kernel = attr->exclude_hv = 1);
-    if (errnum != EINVAL)
-        return false;
-    uint64_t highest = (uint64_t)sysctl_number("kernel/perf_event_max_sample_rate", -1);
-    if (attr->freq && attr->sample_freq > highest)
-        return (attr->sample_freq = highest);
-    if (attr->read_format & PERF_FORMAT_LOST) {
-        attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+    if (!attr->exclude_kernel) {
+        if (spec->modes_given || attr->exclude_user || !event_fires_in_user_mode(spec))
+            return false;
+        attr->exclude_kernel = attr->exclude_hv = 1;
         return true;
     }
-    bool had_build_id = attr->build_id;
-    attr->build_id = 0;
-    return had_build_id;
+    /* Recent kernels ask for this too, although user mode has no kernel frames. */
+    if (attr->exclude_callchain_kernel || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return false;
+    attr->exclude_callchain_kernel = 1;
+    return true;
+}
+
+static bool suit_this_kernel(struct perf_event_attr *attr)
+{
+    uint64_t highest_rate = (uint64_t)sysctl_number("kernel/perf_event_max_sample_rate", -1);
+    if (attr->freq && attr->sample_freq > highest_rate)
+        attr->sample_freq = highest_rate;
+    else if ((attr->read_format & PERF_FORMAT_LOST) &&
+             trial_rejects_settings((struct perf_event_attr){.read_format = PERF_FORMAT_LOST}))
+        attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+    else if (attr->build_id && trial_rejects_settings((struct perf_event_attr){.build_id = 1}))
+        attr->build_id = 0;
+    else
+        return false;
+    return true;
+}
+
+/* Says whether it changed anything. */
+static bool fall_back(struct event_spec *spec, int errnum)
+{
+    if (errnum == EMFILE)
+        return raise_descriptor_limit();
+    if (errnum == EACCES)
+        return leave_kernel_out(spec);
+    if (errnum == EINVAL && suit_this_kernel(&spec->attr))
+        return true;
+    if (!spec->most_precise || !spec->attr.precise_ip ||
+        (errnum != EINVAL && errnum != EOPNOTSUPP && errnum != ENOENT))
+        return false;
+    spec->attr.precise_ip--;
+    return true;
+}
+
+static struct pevkit_error *explain(const struct perf_event_attr *attr,
+                                    const struct event_place *place, int errnum,
+                                    struct pevkit_explanation **explanation)
+{
+    pevkit_explanation_destroy(TAKE(*explanation));
+    struct pevkit_open_attempt attempt = {.size = sizeof attempt,
+                                          .attr = attr,
+                                          .pid = place->pid,
+                                          .cpu = place->cpu,
+                                          .group_fd = place->group_fd,
+                                          .flags = place->flags,
+                                          .errnum = errnum};
+    return pevkit_explanation_create(&attempt, explanation);
+}
+
+static struct pevkit_error *refusal(const char *name, const struct perf_event_attr *asked,
+                                    const struct perf_event_attr *tried,
+                                    const struct event_place *place, int errnum)
+{
+    AUTO(pevkit_explanation) struct pevkit_explanation *explanation = NULL;
+    TRY(explain(tried, place, errnum, &explanation));
+    /* If our own fallback was the obstacle, the cause is the refusal before it. */
+    if (tried->exclude_kernel != asked->exclude_kernel &&
+        text_equal(pevkit_explanation_get(explanation, 0)->rule, "pmu-cannot-exclude")) {
+        errnum = EACCES;
+        TRY(explain(asked, place, errnum, &explanation));
+    }
+    const struct pevkit_finding *finding = pevkit_explanation_get(explanation, 0);
+    const char *errno_name = strerrorname_np(errnum);
+    struct pevkit_error *error = errno_name
+                                     ? error_new(finding->kind, "cannot open '%s': %s (%s)", name,
+                                                 finding->cause, errno_name)
+                                     : error_new(finding->kind, "cannot open '%s': %s (error %d)",
+                                                 name, finding->cause, errnum);
+    return error_with_errno(error_with_remedy(error, "%s", finding->remedy), errnum);
+}
+
+static struct pevkit_error *filter_refusal(const struct event_spec *spec, int errnum)
+{
+    AUTO(buffer) struct buffer fields = {0};
+    const char *line = spec->tracepoint_format ? spec->tracepoint_format : "";
+    while ((line = strstr(line, "\tfield:"))) {
+        const char *end = line + strcspn(line, ";");
+        const char *space = memrchr(line, ' ', (size_t)(end - line));
+        if (space && !text_starts_with(space, " common_"))
+            buffer_append_format(&fields, ",%.*s", (int)strcspn(space, "[;"), space);
+        line = end;
+    }
+    struct pevkit_error *error =
+        error_new(PEVKIT_ERROR_USAGE, "the kernel refuses the filter '%s' for '%s'", spec->filter,
+                  spec->name);
+    return error_with_remedy(error_with_errno(error, errnum),
+                             "Compare fields with == != < > & or ~, and join tests with && or ||.\n"
+                             "Its fields are common_pid%s.",
+                             buffer_text(&fields));
+}
+
+static struct pevkit_error *report_fallbacks(const struct perf_event_attr *asked,
+                                             const struct perf_event_attr *opened,
+                                             struct pevkit_notices *notices)
+{
+    if (opened->exclude_kernel != asked->exclude_kernel)
+        TRY(notices_add(notices, PEVKIT_NOTICE_USER_ONLY,
+                        "only user mode is measured: the kernel's share needs CAP_PERFMON or "
+                        "kernel.perf_event_paranoid=1"));
+    if (opened->sample_freq != asked->sample_freq)
+        TRY(notices_add(notices, PEVKIT_NOTICE_REDUCED,
+                        "sampling at %s Hz, the most that kernel.perf_event_max_sample_rate allows",
+                        text_of_count(opened->sample_freq).text));
+    return NULL;
+}
+
+static bool needs_probe_definition(const struct event_spec *spec, const struct event_place *place)
+{
+    return spec->probe_path && spec->attr.type != PERF_TYPE_TRACEPOINT && spec->attr.inherit &&
+           place->pid != -1 && !(place->flags & PERF_FLAG_PID_CGROUP);
 }
 
 struct pevkit_error *event_open(struct event_spec *spec, const struct event_place *place,
                                 struct pevkit_notices *notices, int *fd)
 {
-    struct perf_event_attr asked = spec->attr;
+    const char *name = spec->name ? spec->name : "an event";
+    if (needs_probe_definition(spec, place)) {
+        struct pevkit_error *error = uprobe_make_inheritable(spec);
+        if (error && pevkit_error_kind(error) == PEVKIT_ERROR_PERMISSION)
+            error = error_with_remedy(error, "A uprobe needs root.");
+        if (error)
+            return error_with_context(error, "cannot open '%s'", name);
+    }
+    const struct perf_event_attr asked = spec->attr;
     AUTO_CLOSE int opened = -1;
     while ((opened = perf_call_open(&spec->attr, place->pid, place->cpu, place->group_fd,
                                     place->flags | PERF_FLAG_FD_CLOEXEC)) < 0) {
         int errnum = errno;
+        spec->attr.size = asked.size; /* E2BIG writes over it */
         if (fall_back(spec, errnum))
             continue;
+        const struct perf_event_attr tried = spec->attr;
         spec->attr = asked;
-        if (errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV)
-            return error_with_errno(
-                error_new(PEVKIT_ERROR_UNSUPPORTED, "this machine lacks '%s'", spec->name), errnum);
-        return error_system(errnum, "cannot open '%s'", spec->name);
+        return refusal(name, &asked, &tried, place, errnum);
     }
     if (spec->filter && ioctl(opened, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)
-        return error_system(errno, "cannot filter '%s'", spec->name);
-    if (spec->attr.exclude_kernel != asked.exclude_kernel)
-        TRY(notices_add(notices, PEVKIT_NOTICE_USER_ONLY, "only user mode is measured"));
-    if (spec->attr.sample_freq != asked.sample_freq)
-        TRY(notices_add(notices, PEVKIT_NOTICE_REDUCED, "the sampling rate was lowered"));
+        return filter_refusal(spec, errno);
+    TRY(report_fallbacks(&asked, &spec->attr, notices));
     *fd = take_descriptor(&opened);
     return NULL;
 }

@@ -17,7 +17,11 @@ struct event_place {
  * try again: silently for what an older kernel lacks and the caller can see in the attr
  * (PERF_FORMAT_LOST, build ids), and with a notice for user mode only or a lower rate. It raises
  * the soft descriptor limit when that runs out. An error carries the errno, the cause and the
- * remedy.
+ * remedy, and leaves the attr as it was asked for.
+ *
+ * Events that could only count 0 in user mode (switches, migrations, most tracepoints) do not fall
+ * back to it. An inherited uprobe becomes a tracepoint, whose definition goes with the spec: close
+ * the descriptors first.
  */
 MUST_USE struct pevkit_error *event_open(struct event_spec *spec, const struct event_place *place,
                                          struct pevkit_notices *notices, int *fd);

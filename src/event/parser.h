@@ -19,12 +19,15 @@ struct event_spec {
      * earlier, which has the same name.
      */
     size_t summed_distance;
-    bool one_core_type; /* it runs only while the task is on `cpus`, so never scale it by time */
-    double scale;       /* a count times this is in `unit`; 0 if the count stands as it is */
-    char *unit;         /* such as "Joules", or NULL */
-    char *probe_path;   /* the file of a uprobe, which attr.config1 points to */
-    bool most_precise;  /* :P, so precise_ip is lowered until the kernel accepts it */
-    bool weak_group;    /* :W, so it opens alone if its group cannot take it */
+    /* It runs only while the task is on `cpus`: add the shares' running times before scaling. */
+    bool one_core_type;
+    double scale;           /* a count times this is in `unit`; 0 if the count stands as it is */
+    char *unit;             /* such as "Joules", or NULL */
+    char *probe_path;       /* the file of a uprobe, which attr.config1 points to */
+    char *probe_definition; /* the tracepoint that event_open() defined for it, or NULL */
+    bool renamed;           /* by a name= term */
+    bool most_precise;      /* :P, so precise_ip is lowered until the kernel accepts it */
+    bool weak_group;        /* :W, so the caller opens it alone if its group refuses it */
 };
 
 void event_spec_deinit(struct event_spec *spec);

@@ -10,6 +10,7 @@ enum {
 void scanner_deinit(struct scanner *scanner)
 {
     arena_deinit(&scanner->words);
+    name_list_deinit(&scanner->cores);
     close_and_forget(&scanner->tracefs);
 }
 

@@ -1,15 +1,21 @@
 /* A position in a list of event names, and errors that point at one. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "kernel/directory.h"
 
 struct scanner {
     const char *text;
     const char *position;
     struct arena words;
+    struct name_list cores; /* the core PMUs, once `knows_cores` */
+    bool knows_cores;
     int tracefs; /* its root once a tracepoint has needed it, else -1 */
 };
+
+static inline struct scanner scanner_over(const char *text)
+{
+    return (struct scanner){.text = text, .position = text, .tracefs = -1};
+}
 
 void scanner_deinit(struct scanner *scanner);
 DEFINE_AUTO_VALUE(scanner)

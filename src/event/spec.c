@@ -1,13 +1,16 @@
 #include "event/parser.h"
+#include "kernel/uprobe_events.h"
 
 #define OWNED_STRINGS(spec)                                                                        \
     {                                                                                              \
         &(spec)->name, &(spec)->filter, &(spec)->tracepoint_system, &(spec)->tracepoint_format,    \
-            &(spec)->cpus, &(spec)->unit, &(spec)->probe_path                                      \
+            &(spec)->cpus, &(spec)->unit, &(spec)->probe_path, &(spec)->probe_definition           \
     }
 
 void event_spec_deinit(struct event_spec *spec)
 {
+    if (spec->probe_definition)
+        uprobe_events_remove(spec->probe_definition);
     char **strings[] = OWNED_STRINGS(spec);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(*strings[i]);
@@ -26,7 +29,7 @@ struct pevkit_error *event_spec_copy(struct event_spec *copy, const struct event
         event_spec_deinit(copy);
         return error_no_memory();
     }
-    if (copy->probe_path)
+    if (copy->probe_path && !copy->probe_definition)
         copy->attr.config1 = (uintptr_t)copy->probe_path;
     return NULL;
 }

@@ -4,22 +4,29 @@
 #include "kernel/tracefs.h"
 #include <fnmatch.h>
 
-static struct pevkit_error *add_tracepoint(int tracefs, const char *name, struct event_specs *specs)
+struct pevkit_error *tracepoint_describe(int tracefs, const char *name, struct event_spec *spec)
 {
     static const char id_label[] = "\nID: ";
-    AUTO(event_spec) struct event_spec spec = event_spec_of(PERF_TYPE_TRACEPOINT, 0);
-    size_t system_length = strcspn(name, ":");
-    TRY_ALLOC(spec.tracepoint_system = strndup(name, system_length));
+    int system_length = (int)strcspn(name, ":");
     AUTO_FREE char *path =
-        text_format("events/%s/%s/format", spec.tracepoint_system, name + system_length + 1);
+        text_format("events/%.*s/%s/format", system_length, name, name + system_length + 1);
     TRY_ALLOC(path);
     AUTO(buffer) struct buffer format = {0};
     TRY(tracefs_read_at(tracefs, path, &format));
     const char *id = strstr(buffer_text(&format), id_label);
     if (!id)
         return error_new(PEVKIT_ERROR_FORMAT, "tracefs gives no id in '%s'", path);
-    spec.attr.config = strtoull(id + strlen(id_label), NULL, 10);
-    TRY_ALLOC(spec.tracepoint_format = strdup(buffer_text(&format)));
+    spec->attr.type = PERF_TYPE_TRACEPOINT;
+    spec->attr.config = strtoull(id + strlen(id_label), NULL, 10);
+    TRY_ALLOC(spec->tracepoint_system = strndup(name, (size_t)system_length));
+    TRY_ALLOC(spec->tracepoint_format = strdup(buffer_text(&format)));
+    return NULL;
+}
+
+static struct pevkit_error *add_tracepoint(int tracefs, const char *name, struct event_specs *specs)
+{
+    AUTO(event_spec) struct event_spec spec = event_spec_of(PERF_TYPE_TRACEPOINT, 0);
+    TRY(tracepoint_describe(tracefs, name, &spec));
     return event_specs_take(specs, &spec);
 }
 

@@ -1,6 +1,7 @@
 #include "kernel/tracefs.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
@@ -25,7 +26,7 @@ static int mount_privately(void)
     AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
     if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
         return -1;
-    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 }
 
 static struct pevkit_error *mount_failure(int errnum)
@@ -83,8 +84,36 @@ struct pevkit_error *tracefs_list_events(int root, struct name_list *names)
     buffer_append_zeros(&lines, 1);
     TRY(buffer_status(&lines));
     for (char *rest = (char *)lines.bytes, *line; (line = strsep(&rest, "\n"));)
-        if (*line)
+        if (strchr(line, ':'))
             TRY(name_list_add(names, line));
     name_list_sort(names);
     return NULL;
+}
+
+static bool has_id(int root, const char *name, uint64_t id)
+{
+    int system_length = (int)strcspn(name, ":");
+    AUTO_FREE char *path =
+        text_format("events/%.*s/%s/id", system_length, name, name + system_length + 1);
+    AUTO(buffer) struct buffer contents = {0};
+    return path && !error_discard(tracefs_read_at(root, path, &contents)) &&
+           strtoull(buffer_text(&contents), NULL, 10) == id;
+}
+
+char *tracefs_name_of_id(uint64_t id)
+{
+    AUTO_CLOSE int root = -1;
+    AUTO(name_list) struct name_list names = {0};
+    if (error_discard(tracefs_open(&root)) || error_discard(tracefs_list_events(root, &names)))
+        return NULL;
+    vector_for_each(name, &names.list)
+        if (has_id(root, *name, id))
+            return strdup(*name);
+    return NULL;
+}
+
+bool tracefs_fires_in_user_mode(const char *format)
+{
+    return strstr(format, " __syscall_nr;") || strstr(format, " __probe_ip;") ||
+           strstr(format, " __probe_func;");
 }
