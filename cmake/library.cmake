@@ -25,6 +25,8 @@ target_link_libraries(pevkit_objects PRIVATE pevkit_source_flags)
 set_target_properties(pevkit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                       C_VISIBILITY_PRESET hidden)
 target_compile_options(pevkit_objects PRIVATE -fno-semantic-interposition)
+# The benchmarks count this file's instructions in a guest, whose build is otherwise unoptimised.
+set_source_files_properties(src/count/user_reads.c PROPERTIES COMPILE_OPTIONS -O2)
 
 # The command and the tests link this archive, which keeps the internal names.
 add_library(pevkit_internal STATIC $<TARGET_OBJECTS:pevkit_objects>)
@@ -33,7 +35,8 @@ target_link_libraries(pevkit_internal INTERFACE ${PEVKIT_LINKED_LIBRARIES})
 add_library(pevkit_shared SHARED $<TARGET_OBJECTS:pevkit_objects>)
 target_link_libraries(pevkit_shared PRIVATE pevkit_common_flags ${PEVKIT_LINKED_LIBRARIES})
 target_include_directories(pevkit_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_options(pevkit_shared PRIVATE
+# Regions and overflow callbacks leave handlers behind, so dlclose must not unload their code.
+target_link_options(pevkit_shared PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libpevkit.map)
 set_target_properties(pevkit_shared PROPERTIES OUTPUT_NAME pevkit VERSION ${PROJECT_VERSION}
                       SOVERSION 0)

@@ -9,7 +9,9 @@
 #pragma once
 
 #include <pevkit/capture.h>
+#include <pevkit/count.h>
 #include <pevkit/error.h>
+#include <pevkit/regions.h>
 #include <pevkit/event_list.h>
 #include <pevkit/event_names.h>
 #include <pevkit/profile.h>

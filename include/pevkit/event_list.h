@@ -104,6 +104,9 @@ PEVKIT_API struct pevkit_error *pevkit_event_read(const struct pevkit_event *eve
 PEVKIT_API struct pevkit_error *pevkit_event_list_wait(struct pevkit_event_list *list,
                                                        int timeout_ms);
 
+/* Releases every record that has been written so far, without waiting. */
+PEVKIT_API struct pevkit_error *pevkit_event_list_catch_up(struct pevkit_event_list *list);
+
 /*
  * Gives the next record in time order, or NULL when no more can be released yet. Once the list is
  * disabled, all the rest are released, with a LOST record for any loss not yet reported. A record

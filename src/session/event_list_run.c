@@ -183,6 +183,14 @@ struct pevkit_error *pevkit_event_list_wait(struct pevkit_event_list *list, int 
     return drain(list);
 }
 
+struct pevkit_error *pevkit_event_list_catch_up(struct pevkit_event_list *list)
+{
+    TRY(check_mapped(list));
+    /* A round is released by the one after it. */
+    TRY(drain(list));
+    return drain(list);
+}
+
 static struct pevkit_error *next_bytes(struct pevkit_event_list *list,
                                        const struct perf_event_header **bytes, uint32_t *cpu)
 {
