@@ -17,6 +17,9 @@ CONDITION(has_bad_length, (situation->errnum == EINVAL || situation->errnum == E
                               (attr->bp_len > 8 || __builtin_popcountll(attr->bp_len) != 1))
 CONDITION(is_misaligned, watches_data(situation) && attr->bp_len && attr->bp_addr % attr->bp_len)
 CONDITION(excludes_its_address, attr_watches_kernel(attr) && attr->exclude_kernel)
+CONDITION(watches_kernel_for_task, HOST_ARCHITECTURE == PEVKIT_ARCHITECTURE_ARM64 &&
+                                       attr_watches_kernel(attr) &&
+                                       !situation_is_cpu_wide(situation))
 
 const struct rule breakpoint_rules[] = {
     {"breakpoint-slots", ENOSPC, PEVKIT_ERROR_LIMIT, is_breakpoint,
@@ -37,5 +40,7 @@ const struct rule breakpoint_rules[] = {
     {"breakpoint-kernel-address", EINVAL, PEVKIT_ERROR_USAGE, excludes_its_address,
      "the address is the kernel's, but kernel mode is excluded",
      "Leave out ':u' (exclude_kernel)."},
+    {"breakpoint-kernel-task", EINVAL, PEVKIT_ERROR_UNSUPPORTED, watches_kernel_for_task,
+     "arm64 watches kernel addresses only on whole CPUs", "Measure all CPUs, with -a."},
     {0},
 };

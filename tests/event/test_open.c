@@ -1,5 +1,6 @@
 /* Opening named events on the real kernel, and listing them. */
 #include "event/open.h"
+#include "kernel/identity.h"
 #include "kernel/sysctl.h"
 #include "kernel/tracefs.h"
 #include "support/shell.h"
@@ -159,6 +160,8 @@ TEST(the_descriptor_limit_is_raised)
 TEST(arm64_counters_open_by_every_kind_of_name)
 {
     skip_unless_in_guest();
+    if (HOST_ARCHITECTURE != PEVKIT_ARCHITECTURE_ARM64)
+        skip_because("only the arm64 guests have counters");
     static const char *const names[] = {"instructions:uP", "r8:u", "inst_retired:u",
                                         "arm_ac57::INST_RETIRED:u"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {

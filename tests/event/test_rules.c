@@ -1,5 +1,6 @@
 /* Each row makes a real open, in a child process, and names the rule that must explain it. */
 #include "event/parser.h"
+#include "kernel/identity.h"
 #include "kernel/machine.h"
 #include "kernel/perf_call.h"
 #include "kernel/pmu.h"
@@ -254,6 +255,7 @@ static const struct row msr_rows[] = {
 };
 
 static const struct row counter_rows[] = {
+    {"breakpoint-kernel-task", KERNEL_WATCH},
     {"cpu-lacks-event", "bus-cycles"},
     {"group-too-large", "instructions", .grouped = true, .repeats = true},
     {"multiplexing-without-times", "instructions"},
@@ -404,6 +406,8 @@ TEST(missing_counters)
 TEST(arm64_counters)
 {
     skip_unless_in_guest();
+    if (HOST_ARCHITECTURE != PEVKIT_ARCHITECTURE_ARM64)
+        skip_because("only the arm64 guests have counters");
     CHECK_ROWS(counter_rows);
 }
 
@@ -413,13 +417,16 @@ TEST(guest_paranoid_levels)
     CHECK_ROW("paranoid-all", "faults:u", .says = "paranoid=2", .unprivileged = true);
     set_sysctl_in_guest("kernel/perf_event_paranoid", 4);
     CHECK_ROW("paranoid-all", "faults", .says = "paranoid=1", .unprivileged = true);
-    set_sysctl_in_guest("kernel/perf_event_paranoid", 1);
-    CHECK_ROW("kernel-breakpoint-privilege", KERNEL_WATCH, .unprivileged = true);
+    set_sysctl_in_guest("kernel/perf_event_paranoid", 0);
+    CHECK_ROW("kernel-breakpoint-privilege", KERNEL_WATCH, .change = whole_cpu,
+              .unprivileged = true);
 }
 
 TEST(guest_offline_cpu)
 {
     skip_unless_in_guest();
+    if (!machine_may_have_cpu(1))
+        skip_because("this guest has one CPU");
     shell_ok("echo 0 >/sys/devices/system/cpu/cpu1/online");
     struct outcome outcome = provoke(&(struct row){"", "faults", .change = second_cpu});
     shell_ok("echo 1 >/sys/devices/system/cpu/cpu1/online");
