@@ -4,8 +4,8 @@
 #include "capture/sampling_events.h"
 
 enum {
-    /* Two waits and a flush interval make under a second, which is all that a kill may lose. */
-    WAIT_MS = 150,
+    /* Records come out within two waits: soon enough to open a binary that is about to go. */
+    WAIT_MS = 10,
     RECORDS_PER_TURN = 4096
 };
 
@@ -123,7 +123,8 @@ struct pevkit_error *pevkit_capture_run(struct pevkit_capture *capture)
     TRY(TAKE(error));
     for (bool more = true; more;)
         TRY(record_one_turn(capture, &more));
-    return recorder_finish(capture->recorder);
+    TRY(notices_add_all(&capture->notices, pevkit_event_list_notices(capture->events.list)));
+    return recorder_finish(capture->recorder, &capture->notices);
 }
 
 const struct pevkit_capture_totals *pevkit_capture_totals(const struct pevkit_capture *capture)

@@ -13,6 +13,7 @@ struct module_progress {
 struct name_collector {
     struct symbolizer *symbolizer;
     VECTOR(struct module_progress) modules;
+    VECTOR(struct location) postponed; /* their symbols are still loading */
 };
 
 struct pevkit_error *name_collector_create(bool kernel_sampled, struct name_collector **collector)
@@ -35,19 +36,15 @@ void name_collector_destroy(struct name_collector *collector)
         hash_map_deinit(&module->stored_functions);
     }
     vector_deinit(&collector->modules);
+    vector_deinit(&collector->postponed);
     symbolizer_destroy(collector->symbolizer);
     free(collector);
 }
 
-static struct pevkit_error *add_location(struct name_collector *collector, struct location location,
-                                         struct perfdata_writer *writer)
+static struct pevkit_error *store_name(struct name_collector *collector, struct location location,
+                                       struct perfdata_writer *writer)
 {
-    TRY(vector_extend_to(&collector->modules, location.module->id + 1));
     struct module_progress *progress = &collector->modules.items[location.module->id];
-    if (LIKELY(hash_map_find(&progress->looked_up, location.offset)))
-        return NULL;
-    TRY(hash_map_put(&progress->looked_up, location.offset, 0));
-
     struct symbol symbol;
     TRY(symbolizer_find_symbol(collector->symbolizer, location, &symbol));
     if (!symbol.name || hash_map_find(&progress->stored_functions, symbol.offset))
@@ -62,6 +59,19 @@ static struct pevkit_error *add_location(struct name_collector *collector, struc
                                             });
 }
 
+static struct pevkit_error *add_location(struct name_collector *collector, struct location location,
+                                         struct perfdata_writer *writer)
+{
+    TRY(vector_extend_to(&collector->modules, location.module->id + 1));
+    struct hash_map *looked_up = &collector->modules.items[location.module->id].looked_up;
+    if (LIKELY(hash_map_find(looked_up, location.offset)))
+        return NULL;
+    TRY(hash_map_put(looked_up, location.offset, 0));
+    if (!symbolizer_is_ready(collector->symbolizer, location))
+        return vector_push(&collector->postponed, location);
+    return store_name(collector, location, writer);
+}
+
 struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
                                               const struct sample_stack *stack,
                                               struct perfdata_writer *writer)
@@ -72,5 +82,14 @@ struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
         if (location.module)
             TRY(add_location(collector, location, writer));
     }
+    return NULL;
+}
+
+struct pevkit_error *name_collector_complete(struct name_collector *collector,
+                                             struct perfdata_writer *writer)
+{
+    while (collector->postponed.count)
+        TRY(store_name(collector, collector->postponed.items[--collector->postponed.count],
+                       writer));
     return NULL;
 }

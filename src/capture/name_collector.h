@@ -15,3 +15,7 @@ void name_collector_destroy(struct name_collector *collector);
 MUST_USE struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
                                                        const struct sample_stack *stack,
                                                        struct perfdata_writer *writer);
+
+/* Stores the names that were put off because their symbols were still loading. */
+MUST_USE struct pevkit_error *name_collector_complete(struct name_collector *collector,
+                                                      struct perfdata_writer *writer);

@@ -1,7 +1,7 @@
 #include "capture/recorder.h"
 
 #include "base/clock.h"
-#include "base/vector.h"
+#include "base/notices.h"
 #include "capture/name_collector.h"
 #include "kernel/identity.h"
 #include "record/callchain.h"
@@ -23,6 +23,7 @@ struct recorder {
     struct pevkit_event_info *stored_events;
     VECTOR(uint64_t) chain;
     struct buffer encoded;
+    size_t stored_notices;
     uint64_t next_flush_ns;
     struct pevkit_capture_totals totals;
 };
@@ -83,6 +84,7 @@ struct pevkit_error *recorder_create(const struct recorder_setup *setup, struct 
     AUTO(recorder) struct recorder *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
     created->raw_stacks = setup->raw_stacks;
+    created->stored_notices = setup->header.notices->list.count;
     created->next_flush_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
     TRY(tracker_create(HOST_ARCHITECTURE, true, &created->tracker));
     TRY(name_collector_create(samples_the_kernel(&setup->header), &created->names));
@@ -162,11 +164,18 @@ struct pevkit_error *recorder_checkpoint(struct recorder *recorder)
     if (now < recorder->next_flush_ns)
         return NULL;
     recorder->next_flush_ns = now + FLUSH_INTERVAL_NS;
+    TRY(name_collector_complete(recorder->names, recorder->writer));
     return perfdata_writer_flush(recorder->writer);
 }
 
-struct pevkit_error *recorder_finish(struct recorder *recorder)
+struct pevkit_error *recorder_finish(struct recorder *recorder,
+                                     const struct pevkit_notices *notices)
 {
+    for (const struct pevkit_notice *notice;
+         (notice = pevkit_notices_get(notices, recorder->stored_notices));
+         recorder->stored_notices++)
+        TRY(perfdata_writer_add_notice(recorder->writer, notice));
+    TRY(name_collector_complete(recorder->names, recorder->writer));
     TRY(perfdata_writer_finish(recorder->writer));
     recorder->totals.bytes_written = perfdata_writer_bytes_written(recorder->writer);
     return NULL;

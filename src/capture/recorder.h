@@ -27,6 +27,8 @@ MUST_USE struct pevkit_error *recorder_add(struct recorder *recorder,
  */
 MUST_USE struct pevkit_error *recorder_checkpoint(struct recorder *recorder);
 
-MUST_USE struct pevkit_error *recorder_finish(struct recorder *recorder);
+/* `notices` are the header's, which may have grown. */
+MUST_USE struct pevkit_error *recorder_finish(struct recorder *recorder,
+                                              const struct pevkit_notices *notices);
 
 const struct pevkit_capture_totals *recorder_totals(const struct recorder *recorder);

@@ -17,14 +17,15 @@ struct pevkit_error *record_target(struct invocation *invocation,
     AUTO(pevkit_capture) struct pevkit_capture *capture = NULL;
     TRY(pevkit_capture_create(holder.session, options, &capture));
     TRY(pevkit_capture_start(capture, fileno(file->stream), file->path, file->is_stdout));
-    if (show_notices)
-        message_print_notices(pevkit_capture_notices(capture), 0);
+    size_t shown = show_notices ? message_print_notices(pevkit_capture_notices(capture), 0) : 0;
     if (!invocation->operands[0] && !target.duration_ns && isatty(STDERR_FILENO))
         message_print("recording; press Ctrl-C to stop");
 
     AUTO(pevkit_error) struct pevkit_error *failure = recording_file_commit(file);
     if (!failure)
         failure = pevkit_capture_run(capture);
+    if (show_notices)
+        message_print_notices(pevkit_capture_notices(capture), shown);
     *totals = *pevkit_capture_totals(capture);
     pevkit_capture_destroy(TAKE(capture));
     if (failure && !invocation->operands[0])

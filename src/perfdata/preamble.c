@@ -194,6 +194,8 @@ void preamble_for_file(const struct perfdata_header *header, struct buffer *out,
     }
     record_end(feature_table, table);
     pad_from(out, 0);
+    /* Our last record runs past the data's end, which perf accepts only beyond the first page. */
+    buffer_append_zeros(out, (size_t)getpagesize() - MINIMUM(out->size, (size_t)getpagesize()));
     file.data.offset = out->size;
     overwrite(out, 0, &file, sizeof file);
 }
