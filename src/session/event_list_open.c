@@ -137,6 +137,9 @@ static struct pevkit_error *describe_events(struct pevkit_event_list *list)
         if (event == list->carrier)
             TRY(add_ids(event, &list->stand_in));
         event->info.name = event->placed.spec.name; /* a fallback may have renamed it */
+        /* An inherited uprobe has become a tracepoint. */
+        event->info.tracepoint_system = event->placed.spec.tracepoint_system;
+        event->info.tracepoint_format = event->placed.spec.tracepoint_format;
         event->info.ids = event->ids.items;
         event->info.id_count = event->ids.count;
         TRY(record_decoder_add_event(list->decoder, &event->info));

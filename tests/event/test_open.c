@@ -120,6 +120,13 @@ TEST(an_inherited_uprobe_lets_children_fork_and_leaves_nothing)
     assert_lacks(buffer_text(&definitions), format("pevkit_%d/", getpid()));
 }
 
+TEST(a_recorded_uprobe_keeps_its_format)
+{
+    skip_unless_root();
+    shell_ok("pevkit record -e uprobe:libc:malloc -o calls.data -- true && "
+             "grep -q __probe_ip calls.data");
+}
+
 TEST(without_privilege_only_honest_events_fall_back)
 {
     drop_privilege_until_test_ends();
@@ -207,6 +214,7 @@ TEST(list_shows_what_opens_for_this_user)
 
 TEST_MAIN(CASE(a_filter_selects_hits), CASE(uprobes_count_calls),
           CASE(an_inherited_uprobe_lets_children_fork_and_leaves_nothing),
+          CASE(a_recorded_uprobe_keeps_its_format),
           CASE(without_privilege_only_honest_events_fall_back),
           CASE(the_rate_is_lowered_with_a_notice), CASE(the_descriptor_limit_is_raised),
           CASE(arm64_counters_open_by_every_kind_of_name), CASE(list_selects_by_kind_glob_and_part),
