@@ -9,7 +9,7 @@ Unit = Callable[[float], str]
 
 
 def scaled(value: float, units: dict[str, float]) -> str:
-    unit = next((unit for unit in units if value >= units[unit]), list(units)[-1])
+    unit = next((unit for unit in units if value >= 0.9995 * units[unit]), list(units)[-1])
     return f"{value / units[unit]:#.3g}".rstrip(".") + f" {unit}"
 
 

@@ -18,9 +18,8 @@ struct pevkit_error *pevkit_region_begin(const char *name)
         TRY(error);
     }
     node->entered_ns = clock_now_ns();
-    TRY(pevkit_set_read(thread->set, node->at_entry));
     thread->innermost = node;
-    return NULL;
+    return pevkit_set_read(thread->set, node->at_entry);
 }
 
 static struct pevkit_error *not_innermost(const struct region_node *innermost, const char *name)

@@ -1,5 +1,6 @@
 /* Starting, stopping and reading a set. */
 #include "count/set.h"
+#include "kernel/perf_call.h"
 #include "kernel/perf_control.h"
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -35,35 +36,37 @@ static struct pevkit_error *fill_stand_ins(struct pevkit_set *set, struct open_g
 static struct pevkit_error *retry_read(struct open_group *group, ssize_t result)
 {
     /* While a thread starts or exits, its copy of the group is briefly incomplete. */
-    for (int tries = 0; result < 0 && errno == ECHILD && tries < 100000; tries++) {
+    for (int tries = 0; result == -ECHILD && tries < 100000; tries++) {
         sched_yield();
-        result = read(group->fd, group->last, word_count(group) * sizeof *group->last);
+        result = perf_call_read(group->fd, group->last, word_count(group) * sizeof *group->last);
     }
     group->lost_its_counter |= result == 0;
+    errno = (int)-result;
     return result < 0 ? group_failure(group, "read") : NULL;
 }
 
-static inline struct pevkit_error *sample_group(struct pevkit_set *set, struct open_group *group)
+ALWAYS_INLINE struct pevkit_error *sample_group(struct pevkit_set *set, struct open_group *group)
 {
     group->read_in_user_space = group->has_pages && group->enabled &&
                                 set->owner->measured_thread == __builtin_thread_pointer() &&
                                 user_reads_sample(group);
     if (group->read_in_user_space)
         return NULL;
-    ssize_t result = read(group->fd, group->last, word_count(group) * sizeof *group->last);
+    ssize_t result =
+        perf_call_read(group->fd, group->last, word_count(group) * sizeof *group->last);
     if (UNLIKELY(result <= 0))
         TRY(retry_read(group, result));
     return UNLIKELY(group->has_stand_in) ? fill_stand_ins(set, group) : NULL;
 }
 
-static inline struct pevkit_error *prepare_to_sample(struct pevkit_set *set)
+ALWAYS_INLINE struct pevkit_error *prepare_to_sample(struct pevkit_set *set)
 {
     if (UNLIKELY(!set->owner->in_this_process))
         return set_check_process(set);
     return UNLIKELY(set->scheduler) ? scheduler_counts_update(set->scheduler) : NULL;
 }
 
-static inline struct pevkit_error *sample_groups(struct pevkit_set *set)
+ALWAYS_INLINE struct pevkit_error *sample_groups(struct pevkit_set *set)
 {
     TRY(prepare_to_sample(set));
     for (size_t i = 0; i < set->groups.count; i++)
@@ -104,8 +107,8 @@ static struct pevkit_error *restart_periods(const struct open_group *group)
     return NULL;
 }
 
-static struct pevkit_error *start_group(struct pevkit_set *set, struct open_group *group,
-                                        bool from_zero)
+ALWAYS_INLINE struct pevkit_error *start_group(struct pevkit_set *set, struct open_group *group,
+                                               bool from_zero)
 {
     if (UNLIKELY(from_zero && group->has_overflow))
         TRY(restart_periods(group));
@@ -155,6 +158,11 @@ static inline uint64_t group_time(const struct open_group *group, size_t word)
     return time_since(group->last[word], group->mark[word]);
 }
 
+static inline uint64_t count_of_member(const struct open_group *group, size_t member)
+{
+    return group->last[WORD_VALUES + member] - group->mark[WORD_VALUES + member];
+}
+
 static void add_group(const struct pevkit_set *set, const struct open_group *group,
                       struct pevkit_reading *readings)
 {
@@ -169,7 +177,7 @@ static void add_group(const struct pevkit_set *set, const struct open_group *gro
     for (size_t i = 0; i < group->member_count; i++) {
         struct pevkit_reading *reading = &readings[group->members[i].event];
         enum scaling scaling = set->events.items[group->members[i].event].scaling;
-        reading->raw += group->last[WORD_VALUES + i] - group->mark[WORD_VALUES + i];
+        reading->raw += count_of_member(group, i);
         reading->running_ns += running;
         if (scaling != SCALE_BEYOND_SLACK)
             reading->enabled_ns += scaling == SCALE_NEVER ? running : enabled;
@@ -201,7 +209,7 @@ static void add_counts(const struct pevkit_set *set, struct pevkit_reading *read
             withdraw_group(group, readings + group->part * row_length);
 }
 
-static inline void give_counts(const struct pevkit_set *set, struct pevkit_reading *readings)
+ALWAYS_INLINE void give_counts(const struct pevkit_set *set, struct pevkit_reading *readings)
 {
     const struct open_group *group = set->groups.items;
     if (!set->is_plain || group->lost_its_counter) {
@@ -209,12 +217,13 @@ static inline void give_counts(const struct pevkit_set *set, struct pevkit_readi
         add_counts(set, readings, false);
         return;
     }
-    struct pevkit_reading reading = {.enabled_ns = group_time(group, WORD_ENABLED),
-                                     .running_ns = group_time(group, WORD_RUNNING),
-                                     .user_space = group->read_in_user_space};
+    uint64_t enabled = group_time(group, WORD_ENABLED);
+    uint64_t running = group_time(group, WORD_RUNNING);
     for (size_t i = 0; i < group->member_count; i++) {
-        reading.raw = group->last[WORD_VALUES + i] - group->mark[WORD_VALUES + i];
-        readings[i] = reading;
+        readings[i].raw = count_of_member(group, i);
+        readings[i].enabled_ns = enabled;
+        readings[i].running_ns = running;
+        readings[i].user_space = group->read_in_user_space;
         reading_settle(&readings[i], set->events.items[i].scaling);
     }
 }
@@ -253,7 +262,16 @@ struct pevkit_error *set_read_values_slowly(struct pevkit_set *set, uint64_t *va
 {
     if (UNLIKELY(!set->is_open))
         return error_new(PEVKIT_ERROR_USAGE, "the event set has not been started");
-    TRY(pevkit_set_read(set, set->scratch));
+    if (LIKELY(set->running))
+        TRY(sample_groups(set));
+    const struct open_group *group = set->groups.items;
+    if (LIKELY(set->is_plain && !group->has_stand_in && !group->lost_its_counter &&
+               group_time(group, WORD_ENABLED) == group_time(group, WORD_RUNNING))) {
+        for (size_t i = 0; i < group->member_count; i++)
+            values[i] = count_of_member(group, i);
+        return NULL;
+    }
+    give_counts(set, set->scratch);
     for (size_t i = 0; i < set->events.count; i++) {
         const struct pevkit_reading *reading = &set->scratch[i];
         const char *name = set->events.items[i].description.name;

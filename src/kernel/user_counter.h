@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 #if defined(__x86_64__)
 
 #define HAS_USER_COUNTERS true
