@@ -76,16 +76,16 @@ TEST(times_advance_by_the_timer_and_no_index_means_the_kernel)
 static int cpu_of_core_type[2];
 
 /* Each core type's "instructions" become page faults, counted only on that type's one CPU. */
-long syscall(long number, ...)
+long syscall(long __sysno, ...)
 {
     long arguments[6];
     va_list list;
-    va_start(list, number);
+    va_start(list, __sysno);
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         arguments[i] = va_arg(list, long);
     va_end(list);
     struct perf_event_attr attr;
-    if (number == SYS_perf_event_open && memcpy(&attr, (void *)arguments[0], sizeof attr) &&
+    if (__sysno == SYS_perf_event_open && memcpy(&attr, (void *)arguments[0], sizeof attr) &&
         attr.type == PERF_TYPE_HARDWARE) {
         arguments[0] = (long)&attr;
         arguments[2] = cpu_of_core_type[attr.config >> 32 == 10];
@@ -93,7 +93,7 @@ long syscall(long number, ...)
         attr.config = PERF_COUNT_SW_PAGE_FAULTS;
     }
     long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-    return real(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+    return real(__sysno, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                 arguments[5]);
 }
 

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ void contender_start(bool hardware)
             .size = sizeof attr,
             .type = hardware ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
             .config = hardware ? PERF_COUNT_HW_INSTRUCTIONS : software_events[i],
+            .disabled = i == 0,
             .exclude_kernel = 1,
             .read_format =
                 PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
@@ -29,6 +31,8 @@ void contender_start(bool hardware)
         }
         leader = i == 0 ? fd : leader;
     }
+    /* Members that join a running group may not count, which would make its read cheaper. */
+    ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 uint64_t contender_read(void)
