@@ -18,3 +18,4 @@
 #include <pevkit/record.h>
 #include <pevkit/recording.h>
 #include <pevkit/session.h>
+#include <pevkit/view.h>

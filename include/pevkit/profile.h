@@ -1,6 +1,48 @@
-/* Named stacks with their weights, built from recordings, and the views of them. */
+/* Named stacks with their weights, built from recordings. <pevkit/view.h> shows them. */
 #pragma once
 
 #include <pevkit/recording.h>
+#include <sys/types.h>
 
 struct pevkit_profile;
+
+/* Which samples to keep and how to name their frames. An empty list keeps everything. */
+struct pevkit_sample_options {
+    size_t size;
+    const pid_t *pids;
+    size_t pid_count;
+    const pid_t *tids;
+    size_t tid_count;
+    const char *const *thread_names;
+    size_t thread_name_count;
+    const char *const *modules; /* of the innermost frame: a path, or its last part */
+    size_t module_count;
+    const char *const *functions; /* at the sampled instruction, inlined or not */
+    size_t function_count;
+    /*
+     * Ranges with spaces or, for percentages, commas between them: "START,STOP" in the recording's
+     * seconds, where either may be left out; "0%-10%"; or "10%/2" for the second tenth.
+     */
+    const char *time;
+    const char *symfs; /* a folder to look for modules in first */
+    bool no_inline;    /* leave out inlined frames, so that no DWARF is read */
+    bool with_lines;   /* find each frame's file and line */
+};
+
+/* Creates an empty profile. The options are copied, and may be NULL. */
+PEVKIT_API struct pevkit_error *pevkit_profile_create(const struct pevkit_sample_options *options,
+                                                      struct pevkit_profile **profile);
+
+/* Frees a profile. */
+PEVKIT_API void pevkit_profile_destroy(struct pevkit_profile *profile);
+
+/*
+ * Reads a recording into a profile; "-" is standard input. Recordings merge, event by event. Memory
+ * grows with the number of distinct stacks, not with the recording's length.
+ */
+PEVKIT_API struct pevkit_error *pevkit_profile_add_file(struct pevkit_profile *profile,
+                                                        const char *path);
+
+/* Returns what a profile lacks, such as lost samples or names, and what its views left out. */
+PEVKIT_API const struct pevkit_notices *
+pevkit_profile_notices(const struct pevkit_profile *profile);

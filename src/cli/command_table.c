@@ -4,6 +4,7 @@
 #define COMMANDS(X) \
     X(record) \
     X(list) \
+    X(report) \
     X(help)
 /* clang-format on */
 

@@ -1,0 +1,145 @@
+#include "export/view.h"
+
+#include "base/sized_struct.h"
+#include "base/text.h"
+#include <math.h>
+#include <strings.h>
+
+bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->keys[i] == key)
+            return true;
+    return false;
+}
+
+static struct pevkit_error *add_sort_key(struct sort_keys *keys, const char *word)
+{
+    /* To perf, "pid" is a thread. */
+    static const struct {
+        const char *name;
+        enum sort_key key;
+    } names[] = {{"comm", SORT_THREAD_NAME}, {"pid", SORT_THREAD},        {"tid", SORT_THREAD},
+                 {"thread", SORT_THREAD},    {"tgid", SORT_PROCESS},      {"process", SORT_PROCESS},
+                 {"dso", SORT_MODULE},       {"module", SORT_MODULE},     {"sym", SORT_FUNCTION},
+                 {"symbol", SORT_FUNCTION},  {"function", SORT_FUNCTION}, {"srcline", SORT_LINE},
+                 {"line", SORT_LINE}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(word, names[i].name) != 0)
+            continue;
+        if (!sort_keys_have(keys, names[i].key))
+            keys->keys[keys->count++] = names[i].key;
+        return NULL;
+    }
+    return error_with_remedy(error_new(PEVKIT_ERROR_USAGE, "cannot sort by '%s'", word),
+                             "The keys are comm, pid, tid, tgid, dso, sym and srcline.");
+}
+
+static struct pevkit_error *read_options(struct view *view,
+                                         const struct pevkit_view_options *options)
+{
+    TRY(SIZED_STRUCT_COPY(&view->options, options));
+    AUTO_FREE char *copy = strdup(view->options.sort ?: "dso,sym");
+    TRY_ALLOC(copy);
+    char *rest = copy;
+    for (const char *word; (word = strtok_r(rest, ", \t", &rest));)
+        TRY(add_sort_key(&view->keys, word));
+    return view->keys.count ? NULL : add_sort_key(&view->keys, "");
+}
+
+struct pevkit_error *pevkit_view_needs_lines(const struct pevkit_view_options *options,
+                                             bool *needed)
+{
+    struct view view = {0};
+    TRY(read_options(&view, options));
+    *needed = sort_keys_have(&view.keys, SORT_LINE);
+    return NULL;
+}
+
+static bool has_exact_event(const struct view *view)
+{
+    vector_for_each(event, &view->profile->events)
+        if (text_equal(event->name, view->options.event))
+            return true;
+    return false;
+}
+
+bool view_find_event(struct view *view)
+{
+    const char *wanted = view->options.event;
+    bool (*matches)(const char *, const char *) =
+        wanted && has_exact_event(view) ? text_equal : event_name_matches;
+    for (; view->event < view->profile->events.count; view->event++)
+        if (!wanted || matches(view_event(view)->name, wanted))
+            return true;
+    return false;
+}
+
+static uint64_t whole_weight(const struct view *view)
+{
+    return view->options.relative ? view_event(view)->kept.weight : view_event(view)->all.weight;
+}
+
+double view_percent(const struct view *view, uint64_t weight)
+{
+    return weight ? 100 * (double)weight / (double)whole_weight(view) : 0;
+}
+
+uint64_t view_least_weight(const struct view *view, double usual_percent)
+{
+    double percent = view->options.has_percent_limit ? view->options.percent_limit : usual_percent;
+    double weight = ceil((double)whole_weight(view) * percent / 100);
+    if (weight >= 0x1p64)
+        return UINT64_MAX;
+    return weight > 0 ? (uint64_t)weight : 0;
+}
+
+bool view_wants_tree(const struct view *view, enum pevkit_view_tree direction)
+{
+    if (view->options.tree != PEVKIT_TREE_DEFAULT)
+        return view->options.tree == direction;
+    return view->options.function || (direction == PEVKIT_TREE_TOP_DOWN && !view->options.sort &&
+                                      view_event(view)->samples_with_stacks);
+}
+
+static struct pevkit_error *check_events(struct view *view)
+{
+    struct pevkit_profile *profile = view->profile;
+    if (profile->events.count == 0)
+        return NULL;
+    uint64_t kept = 0;
+    size_t shown = 0;
+    view_for_each_event(view) {
+        kept += view_event(view)->kept.samples;
+        shown++;
+    }
+    if (shown && !kept)
+        return notices_add(&profile->notices, PEVKIT_NOTICE_ADVICE, "no sample passes the filters");
+    if (shown)
+        return NULL;
+    AUTO(buffer) struct buffer names = {0};
+    vector_for_each(event, &profile->events)
+        buffer_append_format(&names, "%s%s", names.size ? ", " : "", event->name);
+    return error_with_remedy(
+        error_new(PEVKIT_ERROR_NOT_FOUND, "there are no samples of '%s'", view->options.event),
+        "The sampled events are: %s.", buffer_text(&names));
+}
+
+struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,
+                                       const struct pevkit_view_options *options, FILE *out)
+{
+    struct view view = {.profile = profile, .out = out};
+    TRY(read_options(&view, options));
+    if (sort_keys_have(&view.keys, SORT_LINE) && !profile->settings.with_lines)
+        return error_new(PEVKIT_ERROR_USAGE, "cannot sort by line: the profile has no lines");
+    TRY(check_events(&view));
+    switch (view.options.format) {
+    case PEVKIT_VIEW_TEXT:
+        return text_view_write(&view);
+    case PEVKIT_VIEW_JSON:
+        return json_view_write(&view);
+    case PEVKIT_VIEW_FOLDED:
+        return folded_view_write(&view);
+    }
+    return error_new(PEVKIT_ERROR_USAGE, "there is no format %d", (int)view.options.format);
+}

@@ -1,0 +1,56 @@
+/* One event of a profile, as a view's options want it shown. */
+#pragma once
+
+#include "profile/model.h"
+#include <pevkit/view.h>
+
+enum sort_key {
+    SORT_THREAD_NAME,
+    SORT_THREAD,
+    SORT_PROCESS,
+    SORT_MODULE,
+    SORT_FUNCTION,
+    SORT_LINE,
+    SORT_KEY_COUNT
+};
+
+struct sort_keys {
+    enum sort_key keys[SORT_KEY_COUNT];
+    size_t count;
+};
+
+bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
+
+struct view {
+    struct pevkit_profile *profile;
+    struct pevkit_view_options options;
+    struct sort_keys keys;
+    FILE *out;
+    uint32_t event;
+};
+
+static inline const struct profile_event *view_event(const struct view *view)
+{
+    return &view->profile->events.items[view->event];
+}
+
+/* Moves to the first event to show that is not before the current one; false if there is none. */
+bool view_find_event(struct view *view);
+
+#define view_for_each_event(view) for ((view)->event = 0; view_find_event(view); (view)->event++)
+
+#define view_for_each_entry(entry, view)                                                           \
+    vector_for_each(entry, &(view)->profile->entries)                                              \
+        if ((entry)->event == (view)->event)
+
+double view_percent(const struct view *view, uint64_t weight);
+
+/* The least weight that is shown, by the options' limit or else by the view's usual one. */
+uint64_t view_least_weight(const struct view *view, double usual_percent);
+
+/* Whether the options ask for this direction of tree. */
+bool view_wants_tree(const struct view *view, enum pevkit_view_tree direction);
+
+MUST_USE struct pevkit_error *text_view_write(struct view *view);
+MUST_USE struct pevkit_error *json_view_write(struct view *view);
+MUST_USE struct pevkit_error *folded_view_write(struct view *view);

@@ -1,0 +1,276 @@
+#include "profile/builder.h"
+
+struct raw_node {
+    uint32_t parent;
+    uint32_t site;
+    uint32_t named[2]; /* the profile's node, for a whole stack and a cut one; or NO_ID */
+};
+
+struct raw_entry {
+    uint32_t event;
+    uint32_t thread;
+    uint32_t node; /* NO_ID for a sample without even an IP */
+    enum stack_end end;
+    struct tally tally;
+};
+
+/* One frame of the previous stack, whose outer frames the next usually shares. */
+struct recent_frame {
+    struct stack_frame frame;
+    uint32_t node;
+};
+
+struct known_thread {
+    const char *tracked_name;
+    uint32_t id;
+    bool is_set;
+};
+
+/* Where a site's frames lie in `site_frames`, outermost first. */
+struct frame_run {
+    uint32_t first;
+    uint32_t count;
+};
+
+struct profile_builder {
+    struct pevkit_profile *profile;
+    struct tracker *tracker;
+    struct site_table *sites;
+    uint32_t source;
+    INTERNED(struct raw_node) nodes;
+    INTERNED(struct raw_entry) entries;
+    VECTOR(struct recent_frame) recent;  /* outermost first */
+    VECTOR(struct known_thread) threads; /* by serial */
+    VECTOR(uint32_t) events;             /* by index: the profile's id, plus 1 */
+    VECTOR(struct frame_run) runs;       /* by site */
+    VECTOR(uint32_t) site_frames;
+    VECTOR(uint32_t) unnamed_path;
+};
+
+struct pevkit_error *profile_builder_create(struct pevkit_profile *profile, struct tracker *tracker,
+                                            struct site_table *sites,
+                                            struct profile_builder **builder)
+{
+    TRY_ALLOC(*builder = malloc(sizeof **builder));
+    **builder = (struct profile_builder){
+        .profile = profile, .tracker = tracker, .sites = sites, .source = profile->source_count++};
+    return NULL;
+}
+
+void profile_builder_destroy(struct profile_builder *builder)
+{
+    if (!builder)
+        return;
+    interned_deinit(&builder->nodes);
+    interned_deinit(&builder->entries);
+    vector_deinit(&builder->recent);
+    vector_deinit(&builder->threads);
+    vector_deinit(&builder->events);
+    vector_deinit(&builder->runs);
+    vector_deinit(&builder->site_frames);
+    vector_deinit(&builder->unnamed_path);
+    free(builder);
+}
+
+static bool same_frame(const struct stack_frame *a, const struct stack_frame *b)
+{
+    return a->location.offset == b->location.offset && a->location.module == b->location.module &&
+           a->is_return_address == b->is_return_address;
+}
+
+static struct pevkit_error *intern_stack(struct profile_builder *builder,
+                                         const struct sample_stack *stack, uint32_t *node)
+{
+    TRY(vector_reserve(&builder->recent, stack->count));
+    struct recent_frame *recent = builder->recent.items;
+    size_t shared = 0;
+    size_t most_shared = MINIMUM(stack->count, builder->recent.count);
+    while (shared < most_shared &&
+           same_frame(&recent[shared].frame, &stack->frames[stack->count - 1 - shared]))
+        shared++;
+    *node = shared ? recent[shared - 1].node : NO_ID;
+    for (builder->recent.count = shared; builder->recent.count < stack->count;) {
+        size_t index = stack->count - 1 - builder->recent.count;
+        uint32_t site;
+        TRY(site_table_intern(builder->sites, stack, index, &site));
+        TRY(intern(&builder->nodes, site, node, (struct raw_node){*node, site, {NO_ID, NO_ID}}));
+        recent[builder->recent.count++] = (struct recent_frame){stack->frames[index], *node};
+    }
+    return NULL;
+}
+
+static struct pevkit_error *intern_thread(struct profile_builder *builder,
+                                          const struct thread_identity *thread, uint32_t *id)
+{
+    TRY(vector_extend_to(&builder->threads, (size_t)thread->serial + 1));
+    struct known_thread *known = &builder->threads.items[thread->serial];
+    if (!known->is_set || known->tracked_name != thread->name) {
+        struct profile_thread item = {NULL, builder->source, thread->serial, thread->pid,
+                                      thread->tid};
+        char storage[16];
+        TRY(profile_keep(builder->profile, thread_label(thread, storage), &item.name));
+        TRY(intern(&builder->profile->threads, serial, &known->id, item));
+        known->tracked_name = thread->name;
+        known->is_set = true;
+    }
+    *id = known->id;
+    return NULL;
+}
+
+struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, uint32_t event,
+                                               const struct thread_identity *thread,
+                                               const struct sample_stack *stack, struct tally tally)
+{
+    const struct sample_filter *filter = &builder->profile->settings.filter;
+    tally_add(&builder->profile->events.items[event].all, tally);
+    if (!sample_filter_keeps_thread(filter, thread) || !sample_filter_keeps_module(filter, stack))
+        return NULL;
+    struct raw_entry entry = {.event = event, .end = stack->end};
+    TRY(intern_thread(builder, thread, &entry.thread));
+    TRY(intern_stack(builder, stack, &entry.node));
+    uint32_t id;
+    TRY(intern(&builder->entries, end, &id, entry));
+    tally_add(&builder->entries.items[id].tally, tally);
+    return NULL;
+}
+
+static struct pevkit_error *intern_event(struct profile_builder *builder,
+                                         const struct pevkit_event_info *event, uint32_t *id)
+{
+    TRY(vector_extend_to(&builder->events, event->index + 1));
+    if (!builder->events.items[event->index]) {
+        bool is_clock = event->attr->type == PERF_TYPE_SOFTWARE &&
+                        (event->attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+                         event->attr->config == PERF_COUNT_SW_TASK_CLOCK);
+        TRY(profile_add_event(builder->profile, event->name, is_clock, id));
+        builder->events.items[event->index] = *id + 1;
+    }
+    *id = builder->events.items[event->index] - 1;
+    return NULL;
+}
+
+struct pevkit_error *profile_builder_add_sample(struct profile_builder *builder,
+                                                const struct pevkit_record *sample)
+{
+    const struct sample_filter *filter = &builder->profile->settings.filter;
+    if (event_is_dummy(sample->event))
+        return NULL;
+    uint32_t event;
+    TRY(intern_event(builder, sample->event, &event));
+    if (!sample_filter_keeps_time(filter, sample->time))
+        return NULL;
+    struct thread_identity thread;
+    TRY(tracker_thread(builder->tracker, sample->pid, sample->tid, &thread));
+    struct sample_stack stack = {0};
+    if (sample_filter_keeps_thread(filter, &thread))
+        TRY(tracker_sample_stack(builder->tracker, sample, &stack));
+    return profile_builder_add_stack(builder, event, &thread, &stack,
+                                     (struct tally){1, sample->sample.period});
+}
+
+static struct pevkit_error *add_site_frames(struct profile_builder *builder, uint32_t id)
+{
+    struct pevkit_profile *profile = builder->profile;
+    TRY(site_table_name(builder->sites, id));
+    const struct site *site = &builder->sites->sites.items[id];
+    struct frame_run run = {(uint32_t)builder->site_frames.count, site->source_count};
+    uint32_t host = NO_ID;
+    for (uint32_t i = site->source_count; i-- > 0;) {
+        const struct source_frame *source = &builder->sites->sources.items[site->first_source + i];
+        struct profile_function function = {
+            .name = source->function,
+            .module = site->location.module ? site->location.module->path : NULL,
+            .kind = site->in_kernel ? FUNCTION_KERNEL : FUNCTION_USER};
+        struct profile_frame frame = {.line = source->line, .host = host};
+        TRY(profile_add_function(profile, function, &frame.function));
+        TRY(profile_keep(profile, source->file, &frame.file));
+        uint32_t frame_id;
+        TRY(intern(&profile->frames, host, &frame_id, frame));
+        TRY(vector_push(&builder->site_frames, frame_id));
+        if (host == NO_ID)
+            host = frame.function;
+    }
+    builder->runs.items[id] = run;
+    return NULL;
+}
+
+static struct pevkit_error *descend_through_site(struct profile_builder *builder, uint32_t site,
+                                                 uint32_t *node)
+{
+    if (builder->runs.items[site].count == 0)
+        TRY(add_site_frames(builder, site));
+    struct frame_run run = builder->runs.items[site];
+    for (uint32_t i = 0; i < run.count; i++)
+        TRY(profile_descend(builder->profile, builder->site_frames.items[run.first + i], node));
+    return NULL;
+}
+
+/* Climbs to the nearest caller that has a named node, and names the nodes on the way back. */
+static struct pevkit_error *name_stack(struct profile_builder *builder, uint32_t raw, bool cut,
+                                       uint32_t *node)
+{
+    struct raw_node *nodes = builder->nodes.items;
+    builder->unnamed_path.count = 0;
+    for (; raw != NO_ID && nodes[raw].named[cut] == NO_ID; raw = nodes[raw].parent)
+        TRY(vector_push(&builder->unnamed_path, raw));
+    *node = raw == NO_ID ? NO_ID : nodes[raw].named[cut];
+    if (raw == NO_ID && cut)
+        TRY(profile_descend_synthetic(builder->profile, CUT_FRAME_NAME, node));
+    for (size_t i = builder->unnamed_path.count; i-- > 0;) {
+        struct raw_node *step = &nodes[builder->unnamed_path.items[i]];
+        TRY(descend_through_site(builder, step->site, node));
+        step->named[cut] = *node;
+    }
+    return *node == NO_ID ? profile_descend_synthetic(builder->profile, UNKNOWN_NAME, node) : NULL;
+}
+
+static struct pevkit_error *judge(struct profile_builder *builder, const struct raw_entry *entry,
+                                  bool *cut)
+{
+    *cut = entry->end == STACK_CUT;
+    if (entry->end != STACK_UNJUDGED)
+        return NULL;
+    struct root_search search = {0};
+    for (uint32_t raw = entry->node; raw != NO_ID && !search.found;
+         raw = builder->nodes.items[raw].parent) {
+        uint32_t site = builder->nodes.items[raw].site;
+        TRY(site_table_name(builder->sites, site));
+        root_search_step(&search, &builder->sites->sites.items[site]);
+    }
+    *cut = !search.found;
+    return NULL;
+}
+
+static struct pevkit_error *flush_entry(struct profile_builder *builder,
+                                        const struct raw_entry *raw)
+{
+    struct pevkit_profile *profile = builder->profile;
+    bool kept;
+    TRY(site_table_is_kept(builder->sites,
+                           raw->node == NO_ID ? NO_ID : builder->nodes.items[raw->node].site,
+                           &profile->settings.filter, &kept));
+    if (!kept)
+        return NULL;
+    bool cut;
+    TRY(judge(builder, raw, &cut));
+    struct profile_entry entry = {.event = raw->event, .thread = raw->thread};
+    TRY(name_stack(builder, raw->node, cut, &entry.node));
+    uint32_t id;
+    TRY(intern(&profile->entries, node, &id, entry));
+    tally_add(&profile->entries.items[id].tally, raw->tally);
+
+    struct profile_event *event = &profile->events.items[raw->event];
+    tally_add(&event->kept, raw->tally);
+    event->cut_samples += cut ? raw->tally.samples : 0;
+    event->samples_with_stacks += raw->end == STACK_NOT_RECORDED ? 0 : raw->tally.samples;
+    return NULL;
+}
+
+struct pevkit_error *profile_builder_flush(struct profile_builder *builder)
+{
+    TRY(vector_extend_to(&builder->runs, builder->sites->sites.count));
+    vector_for_each(entry, &builder->entries)
+        TRY(flush_entry(builder, entry));
+    interned_deinit(&builder->entries);
+    return NULL;
+}

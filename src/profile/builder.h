@@ -1,0 +1,31 @@
+/*
+ * Feeds a profile from one source of records, live or read. Samples are tallied by their unnamed
+ * stacks as they come; a flush names what is new and moves the tallies into the profile.
+ */
+#pragma once
+
+#include "profile/model.h"
+
+struct profile_builder;
+
+/* The caller keeps all three alive, and lets the tracker observe the records between samples. */
+MUST_USE struct pevkit_error *profile_builder_create(struct pevkit_profile *profile,
+                                                     struct tracker *tracker,
+                                                     struct site_table *sites,
+                                                     struct profile_builder **builder);
+void profile_builder_destroy(struct profile_builder *builder);
+DEFINE_AUTO_POINTER(profile_builder)
+
+/* Filters a SAMPLE record, finds its stack and adds it with its period as the weight. */
+MUST_USE struct pevkit_error *profile_builder_add_sample(struct profile_builder *builder,
+                                                         const struct pevkit_record *sample);
+
+/* For callers with stacks and weights of their own. `event` is from profile_add_event(). */
+MUST_USE struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder,
+                                                        uint32_t event,
+                                                        const struct thread_identity *thread,
+                                                        const struct sample_stack *stack,
+                                                        struct tally tally);
+
+/* More samples and flushes may follow. */
+MUST_USE struct pevkit_error *profile_builder_flush(struct profile_builder *builder);

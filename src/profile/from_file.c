@@ -1,0 +1,40 @@
+/* Reading a recording into a profile. */
+#include "profile/builder.h"
+
+static struct pevkit_error *add_samples(struct profile_builder *builder, struct replay *replay)
+{
+    for (;;) {
+        const struct pevkit_record *record;
+        TRY(replay_next(replay, &record));
+        if (!record)
+            return NULL;
+        if (record->type == PERF_RECORD_SAMPLE)
+            TRY(profile_builder_add_sample(builder, record));
+    }
+}
+
+/* The measured command, if the recorder's command line shows where it starts. */
+static const char *title_of(const struct replay *replay)
+{
+    const char *line = pevkit_recording_info(replay->recording)->command_line;
+    const char *dashes = line ? strstr(line, " -- ") : NULL;
+    return dashes ? dashes + strlen(" -- ") : replay->path;
+}
+
+struct pevkit_error *pevkit_profile_add_file(struct pevkit_profile *profile, const char *path)
+{
+    AUTO(replay) struct replay replay = {0};
+    TRY(replay_open(&replay, path, &profile->settings));
+    AUTO(profile_builder) struct profile_builder *builder = NULL;
+    TRY(profile_builder_create(profile, replay.tracker, &replay.sites, &builder));
+    TRY(add_samples(builder, &replay));
+    TRY(replay_pass_names(&replay));
+    TRY(profile_builder_flush(builder));
+
+    const char *title;
+    TRY(profile_keep(profile, title_of(&replay), &title));
+    TRY(vector_push(&profile->titles, title));
+    profile->lost += losses_count(&replay.losses);
+    profile->throttles += replay.losses.throttles;
+    return replay_explain(&replay, &profile->notices);
+}

@@ -1,0 +1,165 @@
+#include "profile/replay.h"
+
+#include "base/sized_struct.h"
+#include "base/text.h"
+
+struct pevkit_error *sample_settings_init(struct sample_settings *settings,
+                                          const struct pevkit_sample_options *options)
+{
+    struct pevkit_sample_options known;
+    TRY(SIZED_STRUCT_COPY(&known, options));
+    settings->no_inline = known.no_inline;
+    settings->with_lines = known.with_lines;
+    if (known.symfs)
+        TRY_ALLOC(settings->symfs = strdup(known.symfs));
+    return sample_filter_init(&settings->filter, &known);
+}
+
+void sample_settings_deinit(struct sample_settings *settings)
+{
+    sample_filter_deinit(&settings->filter);
+    free(TAKE(settings->symfs));
+}
+
+static bool can_be_read_twice(const struct replay *replay)
+{
+    return pevkit_recording_info(replay->recording)->file_size && !text_equal(replay->path, "-");
+}
+
+/* Reads the file through a second handle, and finds the times of its first and last samples. */
+static struct pevkit_error *read_ahead(const struct replay *replay,
+                                       struct pevkit_recording **recording, struct time_range *span)
+{
+    TRY(pevkit_recording_open(replay->path, recording));
+    *span = (struct time_range){UINT64_MAX, 0};
+    for (;;) {
+        const struct pevkit_record *record;
+        TRY(pevkit_recording_next(*recording, &record));
+        if (!record)
+            return NULL;
+        if (record->type == PERF_RECORD_SAMPLE)
+            *span = (struct time_range){MINIMUM(span->start, record->time),
+                                        MAXIMUM(span->stop, record->time)};
+    }
+}
+
+static struct pevkit_error *find_span(const struct replay *replay, struct time_range *span)
+{
+    if (!can_be_read_twice(replay))
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_USAGE, "cannot take a share of the time of %s", replay->title),
+            "Give the range in seconds, or read a file.");
+    AUTO(pevkit_recording) struct pevkit_recording *ahead = NULL;
+    return read_ahead(replay, &ahead, span);
+}
+
+struct pevkit_error *replay_open(struct replay *replay, const char *path,
+                                 struct sample_settings *settings)
+{
+    TRY_ALLOC(replay->path = strdup(path));
+    TRY_ALLOC(replay->title =
+                  text_equal(path, "-") ? strdup("standard input") : text_format("'%s'", path));
+    TRY(pevkit_recording_open(path, &replay->recording));
+    TRY(tracker_create(pevkit_recording_info(replay->recording)->architecture, false,
+                       &replay->tracker));
+    tracker_set_origin(replay->tracker, pevkit_recording_info(replay->recording));
+    if (settings->symfs)
+        TRY(module_table_set_symfs(tracker_modules(replay->tracker), settings->symfs));
+    TRY(site_table_init(&replay->sites, settings->no_inline, settings->with_lines));
+    return settings->filter.times_are_shares ? find_span(replay, &settings->filter.span) : NULL;
+}
+
+void replay_deinit(struct replay *replay)
+{
+    site_table_deinit(&replay->sites);
+    tracker_destroy(TAKE(replay->tracker));
+    pevkit_recording_destroy(TAKE(replay->recording));
+    free(TAKE(replay->path));
+    free(TAKE(replay->title));
+}
+
+static struct pevkit_error *pass_build_ids(struct replay *replay)
+{
+    for (const struct recorded_build_id *entry;
+         (entry = recording_build_id(replay->recording, replay->build_ids_passed));
+         replay->build_ids_passed++)
+        TRY(tracker_expect_build_id(replay->tracker, entry->path, &entry->build_id));
+    return NULL;
+}
+
+/* The kernel's mapping is named after a symbol, whose address is in the place of the offset. */
+static struct pevkit_error *pass_kernel(struct replay *replay, const struct pevkit_mapping *mapping)
+{
+    if (replay->kernel_passed || !text_starts_with(mapping->path, MODULE_KERNEL_PATH))
+        return NULL;
+    replay->kernel_passed = true;
+    const struct pevkit_build_id *build_id = &mapping->build_id;
+    const struct recorded_build_id *entry;
+    for (size_t i = 0; !build_id->size && (entry = recording_build_id(replay->recording, i)); i++)
+        if (text_equal(entry->path, MODULE_KERNEL_PATH))
+            build_id = &entry->build_id;
+    return symbolizer_use_recorded_kernel(replay->sites.symbolizer, build_id,
+                                          mapping->path + strlen(MODULE_KERNEL_PATH),
+                                          mapping->file_offset);
+}
+
+struct pevkit_error *replay_next(struct replay *replay, const struct pevkit_record **next)
+{
+    TRY(pevkit_recording_next(replay->recording, next));
+    const struct pevkit_record *record = *next;
+    if (!record)
+        return NULL;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        replay->sample_count++;
+        return NULL;
+    }
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+        TRY(pass_build_ids(replay));
+        TRY(pass_kernel(replay, &record->mapping));
+    }
+    losses_observe(&replay->losses, record);
+    return tracker_observe(replay->tracker, record);
+}
+
+static struct pevkit_error *pass_names_of(struct replay *replay,
+                                          const struct pevkit_recording *recording)
+{
+    size_t earlier = replay->names_passed;
+    for (const struct stored_name *stored;
+         (stored = recording_stored_name(recording, replay->names_passed));
+         replay->names_passed++) {
+        const struct pevkit_mapping mapping = {.path = stored->module_path,
+                                               .build_id = stored->build_id};
+        struct module *module;
+        TRY(module_table_intern(tracker_modules(replay->tracker), &mapping, 0, &module));
+        TRY(symbolizer_add_stored(replay->sites.symbolizer, module,
+                                  &(struct symbol){stored->name, stored->offset, stored->size}));
+    }
+    if (replay->names_passed > earlier)
+        site_table_forget_failures(&replay->sites);
+    return NULL;
+}
+
+struct pevkit_error *replay_pass_names(struct replay *replay)
+{
+    return pass_names_of(replay, replay->recording);
+}
+
+struct pevkit_error *replay_read_names_ahead(struct replay *replay)
+{
+    const char *recorder = pevkit_recording_info(replay->recording)->recorder;
+    if (!can_be_read_twice(replay) || !recorder || !strstr(recorder, "pevkit"))
+        return NULL;
+    AUTO(pevkit_recording) struct pevkit_recording *ahead = NULL;
+    TRY(read_ahead(replay, &ahead, &(struct time_range){0}));
+    return pass_names_of(replay, ahead);
+}
+
+struct pevkit_error *replay_explain(struct replay *replay, struct pevkit_notices *notices)
+{
+    TRY(notices_add_all(notices, pevkit_recording_notices(replay->recording)));
+    if (replay->sample_count == 0)
+        TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "%s holds no samples", replay->title));
+    TRY(losses_explain(&replay->losses, replay->title, notices));
+    return site_table_explain_missing(&replay->sites, notices);
+}
