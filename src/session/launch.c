@@ -162,14 +162,21 @@ void launch_signal(const struct launch *launch, int signal)
         kill(pid, signal);
 }
 
+void launch_describe_end(int wait_status, struct pevkit_command_end *end)
+{
+    end->signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    end->exit_status = end->signal ? 128 + end->signal : WEXITSTATUS(wait_status);
+}
+
 struct pevkit_error *launch_collect(struct launch *launch, struct pevkit_command_end *end)
 {
     int status;
     pid_t pid = atomic_exchange(&launch->pid, 0);
+    if (!pid) /* a tracer was first */
+        return NULL;
     if (TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &end->usage)) < 0)
         return error_with_remedy(error_system(errno, "cannot learn how '%s' ended", launch->name),
                                  "Do not ignore SIGCHLD or wait for the command elsewhere.");
-    end->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    end->exit_status = end->signal ? 128 + end->signal : WEXITSTATUS(status);
+    launch_describe_end(status, end);
     return NULL;
 }

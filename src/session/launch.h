@@ -25,5 +25,8 @@ MUST_USE struct pevkit_error *launch_release(struct launch *launch);
 /* Safe in a signal handler. */
 void launch_signal(const struct launch *launch, int signal);
 
+/* Fills in how the command ended. */
+void launch_describe_end(int wait_status, struct pevkit_command_end *end);
+
 /* Waits for the command, and fills in all of `end` but the time. */
 MUST_USE struct pevkit_error *launch_collect(struct launch *launch, struct pevkit_command_end *end);

@@ -78,6 +78,15 @@ bool session_has_started(const struct pevkit_session *session)
     return session->start_ns != 0;
 }
 
+void session_note_collected(struct pevkit_session *session, pid_t pid, int wait_status,
+                            const struct rusage *usage)
+{
+    if (!atomic_compare_exchange_strong(&session->launch.pid, &pid, 0))
+        return;
+    launch_describe_end(wait_status, &session->end);
+    session->end.usage = *usage;
+}
+
 pid_t pevkit_session_command_pid(const struct pevkit_session *session)
 {
     return session->command_pid;

@@ -34,3 +34,7 @@ static inline bool target_has_command(const struct pevkit_target *given)
 
 const struct target *session_target(const struct pevkit_session *session);
 bool session_has_started(const struct pevkit_session *session);
+
+/* For a tracer, whose wait may collect any task, the session's command among them. */
+void session_note_collected(struct pevkit_session *session, pid_t pid, int wait_status,
+                            const struct rusage *usage);

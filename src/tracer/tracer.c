@@ -1,0 +1,482 @@
+#include "tracer/tracer.h"
+
+#include "base/hash_map.h"
+#include "base/thread.h"
+#include "kernel/sysctl.h"
+#include "session/target.h"
+#include "tracer/doorbell.h"
+#include <semaphore.h>
+#include <sys/wait.h>
+
+struct report {
+    pid_t tid;
+    int status;
+};
+
+struct tracer {
+    struct pevkit_session *session;
+    struct tracer_client client;
+    pthread_t thread;
+    bool joinable;
+    sem_t attached;
+    struct doorbell doorbell;
+    atomic_bool has_ended;
+    struct pevkit_error *failure;
+
+    struct hash_map threads;
+    struct hash_map processes;
+    VECTOR(struct report) reports; /* taken from the kernel and not yet handled, oldest first */
+    struct hash_map newborn;       /* the first status of each whose creator is yet to report it */
+    size_t tied_count;
+    bool leaving;
+};
+
+static void note_failure(struct tracer *tracer, struct pevkit_error *error)
+{
+    if (!error)
+        return;
+    if (tracer->failure)
+        pevkit_error_destroy(error);
+    else
+        tracer->failure = error;
+    tracer->leaving = true;
+}
+
+static void send_event(struct tracer *tracer, struct tracer_event event)
+{
+    note_failure(tracer, tracer->client.handle(tracer->client.context, tracer, &event));
+}
+
+/* A failed exec is collected by the session at once, so the command must not stop at that exit. */
+static unsigned options_for(const struct tracer *tracer, const struct traced_thread *thread)
+{
+    const unsigned new_tasks = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+    return tracer->client.options | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
+           (thread->awaits_exec ? 0 : PTRACE_O_TRACEEXIT) |
+           (tracer->client.follow_new ? new_tasks : 0) | (thread->tied ? PTRACE_O_EXITKILL : 0);
+}
+
+static struct traced_thread *find_thread(const struct tracer *tracer, pid_t tid)
+{
+    return hash_map_find_pointer(&tracer->threads, (uint64_t)tid);
+}
+
+static struct pevkit_error *add_thread(struct tracer *tracer, pid_t pid, struct traced_thread model,
+                                       struct traced_thread **added)
+{
+    struct traced_process *process = hash_map_find_pointer(&tracer->processes, (uint64_t)pid);
+    if (!process) {
+        AUTO_FREE struct traced_process *created = calloc(1, sizeof *created);
+        TRY_ALLOC(created);
+        created->pid = pid;
+        TRY(hash_map_put_pointer(&tracer->processes, (uint64_t)pid, created));
+        process = TAKE(created);
+    }
+    AUTO_FREE struct traced_thread *thread = malloc(sizeof *thread);
+    TRY_ALLOC(thread);
+    *thread = model;
+    thread->process = process;
+    TRY(vector_reserve(&process->threads, process->threads.count + 1));
+    TRY(hash_map_put_pointer(&tracer->threads, (uint64_t)thread->tid, thread));
+    tracer->tied_count += thread->tied;
+    *added = process->threads.items[process->threads.count++] = TAKE(thread);
+    return NULL;
+}
+
+static void remove_thread(struct tracer *tracer, struct traced_thread *thread)
+{
+    struct traced_process *process = thread->process;
+    thread->is_stopped = false;
+    send_event(tracer, (struct tracer_event){TRACER_GONE, thread, NULL});
+    size_t index = 0;
+    while (process->threads.items[index] != thread)
+        index++;
+    process->threads.items[index] = process->threads.items[--process->threads.count];
+    hash_map_remove(&tracer->threads, (uint64_t)thread->tid);
+    tracer->tied_count -= thread->tied;
+    free(thread);
+    if (process->threads.count)
+        return;
+    hash_map_remove(&tracer->processes, (uint64_t)process->pid);
+    vector_deinit(&process->threads);
+    free(process);
+}
+
+static void queue_report(struct tracer *tracer, pid_t tid, int status)
+{
+    note_failure(tracer, vector_push(&tracer->reports, (struct report){tid, status}));
+}
+
+/* Sees only this thread's tracees and the doorbell, never the children of the caller. */
+static bool take_report(struct tracer *tracer, int flags)
+{
+    int status;
+    struct rusage usage;
+    pid_t tid = wait4(-1, &status, __WALL | __WNOTHREAD | flags, &usage);
+    if (tid <= 0)
+        return tid < 0 && errno == EINTR;
+    if (tid == tracer->doorbell.pid) {
+        tracer->doorbell.pid = 0;
+        tracer->leaving = true;
+        return true;
+    }
+    if (!WIFSTOPPED(status))
+        session_note_collected(tracer->session, tid, status, &usage);
+    queue_report(tracer, tid, status);
+    return true;
+}
+
+static struct report remove_report(struct tracer *tracer, size_t index)
+{
+    struct report *place = &tracer->reports.items[index];
+    struct report report = *place;
+    memmove(place, place + 1, (--tracer->reports.count - index) * sizeof *place);
+    return report;
+}
+
+/* Gives the place in the queue of the thread's next report. */
+static bool await_report(struct tracer *tracer, pid_t tid, size_t *index)
+{
+    for (*index = 0;; (*index)++) {
+        while (*index == tracer->reports.count)
+            if (!take_report(tracer, 0))
+                return false;
+        struct report report = tracer->reports.items[*index];
+        if (report.tid == tid)
+            return true;
+        /* An exit or exec elsewhere may wait for us, and the thread's own report for that. */
+        if (tracee_classify(report.status).kind == TRACEE_EXITING) {
+            tracee_resume(report.tid, TRACEE_DETACH, 0);
+            tracer->reports.items[*index].status = 0;
+        }
+    }
+}
+
+bool tracer_await(struct tracer *tracer, struct traced_thread *thread)
+{
+    size_t index;
+    thread->is_stopped = false;
+    if (!await_report(tracer, thread->tid, &index))
+        return false;
+    struct tracee_stop stop = tracee_classify(tracer->reports.items[index].status);
+    if (stop.kind != TRACEE_SIGNAL && stop.kind != TRACEE_INTERRUPTED &&
+        stop.kind != TRACEE_SYSCALL)
+        return false;
+    remove_report(tracer, index);
+    thread->stop = stop;
+    thread->is_stopped = true;
+    return true;
+}
+
+void tracer_put_back(struct tracer *tracer, struct traced_thread *thread)
+{
+    int code = thread->stop.kind == TRACEE_SIGNAL    ? thread->stop.signal
+               : thread->stop.kind == TRACEE_SYSCALL ? SIGTRAP | 0x80
+                                                     : SIGTRAP | PTRACE_EVENT_STOP << 8;
+    thread->is_stopped = false;
+    queue_report(tracer, thread->tid, W_STOPCODE(code));
+}
+
+void tracer_tie(struct tracer *tracer, struct traced_thread *thread)
+{
+    tracer->tied_count += !thread->tied;
+    thread->tied = true;
+    tracee_set_options(thread->tid, options_for(tracer, thread));
+}
+
+void tracer_resume(struct tracer *tracer, struct traced_thread *thread)
+{
+    thread->held = false;
+    if (!thread->is_stopped)
+        return;
+    bool in_group_stop = thread->stop.kind == TRACEE_GROUP_STOP;
+    enum tracee_pace pace = in_group_stop ? TRACEE_STAY_STOPPED : thread->pace;
+    if (thread->process->leaving || tracer->leaving) {
+        send_event(tracer, (struct tracer_event){TRACER_LEAVING, thread, NULL});
+        if (!thread->is_stopped)
+            return;
+        /* A signal that is due may be one of the client's, which it must still get to keep back. */
+        if (in_group_stop || !tracee_has_signal_due(thread->tid)) {
+            if (tracee_resume(thread->tid, TRACEE_DETACH, thread->stop.signal))
+                remove_thread(tracer, thread);
+            else
+                thread->is_stopped = false;
+            return;
+        }
+        if (thread->stop.signal)
+            tracee_interrupt(thread->tid);
+        pace = TRACEE_RUN;
+    }
+    thread->is_stopped = false;
+    tracee_resume(thread->tid, pace, thread->stop.signal);
+}
+
+/* Its next report leads to tracer_resume(), which detaches. */
+static void call_in(struct tracer *tracer, struct traced_thread *thread)
+{
+    if (thread->held && thread->is_stopped && thread->stop.kind != TRACEE_GROUP_STOP) {
+        thread->held = false;
+        if (!thread->stop.signal)
+            thread->stop.kind = TRACEE_INTERRUPTED;
+        tracer_put_back(tracer, thread);
+    } else if (!thread->is_stopped && !tracee_interrupt(thread->tid)) {
+        queue_report(tracer, thread->tid, 0);
+    }
+}
+
+void tracer_release(struct tracer *tracer, struct traced_process *process)
+{
+    if (process->leaving)
+        return;
+    process->leaving = true;
+    vector_for_each(thread, &process->threads)
+        call_in(tracer, *thread);
+}
+
+void tracer_leave(struct tracer *tracer)
+{
+    tracer->leaving = true;
+}
+
+static void dispatch(struct tracer *tracer, struct tracer_event event)
+{
+    send_event(tracer, event);
+    if (!event.thread->held || event.thread->process->leaving || tracer->leaving)
+        tracer_resume(tracer, event.thread);
+}
+
+/* The creator stays stopped meanwhile, so the client can copy its state. */
+static struct pevkit_error *adopt(struct tracer *tracer, struct traced_thread *creator)
+{
+    unsigned long message;
+    if (!tracee_event_message(creator->tid, &message))
+        return NULL;
+    pid_t tid = (pid_t)message;
+    const struct hash_entry *early = hash_map_find(&tracer->newborn, message);
+    size_t index;
+    if (!early && !await_report(tracer, tid, &index))
+        return NULL;
+    int status = early ? (int)early->value : remove_report(tracer, index).status;
+    hash_map_remove(&tracer->newborn, message);
+    struct traced_thread model = {.tid = tid,
+                                  .stop = tracee_classify(status),
+                                  .pace = creator->pace,
+                                  .is_stopped = true,
+                                  .tied = creator->tied};
+    pid_t pid;
+    if (model.stop.kind == TRACEE_ENDED || model.stop.kind == TRACEE_EXITING ||
+        !task_read_process(tid, &pid)) {
+        tracee_resume(tid, TRACEE_DETACH, 0);
+        return NULL;
+    }
+    struct traced_thread *thread;
+    TRY(add_thread(tracer, pid, model, &thread));
+    dispatch(tracer, (struct tracer_event){TRACER_NEW, thread, creator});
+    return NULL;
+}
+
+/* A thread that execs takes the id of its process's first thread. */
+static struct pevkit_error *follow_exec(struct tracer *tracer, pid_t tid)
+{
+    unsigned long former = (unsigned long)tid;
+    struct traced_thread *thread =
+        tracee_event_message(tid, &former) ? find_thread(tracer, (pid_t)former) : NULL;
+    if (!thread)
+        return NULL;
+    if (thread->awaits_exec) {
+        thread->awaits_exec = false;
+        tracee_set_options(tid, options_for(tracer, thread));
+    }
+    for (struct traced_process *process = thread->process; process->threads.count > 1;)
+        remove_thread(tracer, process->threads.items[process->threads.items[0] == thread]);
+    hash_map_remove(&tracer->threads, former);
+    thread->tid = tid;
+    return hash_map_put_pointer(&tracer->threads, (uint64_t)tid, thread);
+}
+
+static struct pevkit_error *handle_report(struct tracer *tracer, struct report report)
+{
+    struct tracee_stop stop = tracee_classify(report.status);
+    if (stop.kind == TRACEE_EXEC)
+        TRY(follow_exec(tracer, report.tid));
+    struct traced_thread *thread = find_thread(tracer, report.tid);
+    if (stop.kind == TRACEE_EXITING || stop.kind == TRACEE_ENDED) {
+        if (stop.kind == TRACEE_EXITING)
+            tracee_resume(report.tid, TRACEE_DETACH, 0);
+        if (thread) {
+            remove_thread(tracer, thread);
+            return NULL;
+        }
+        report.status = 0;
+    }
+    if (!thread)
+        return hash_map_put(&tracer->newborn, (uint64_t)report.tid, (uint64_t)report.status);
+    thread->stop = stop;
+    thread->is_stopped = true;
+    if (stop.kind != TRACEE_CLONED) {
+        dispatch(tracer, (struct tracer_event){TRACER_STOPPED, thread, NULL});
+        return NULL;
+    }
+    note_failure(tracer, adopt(tracer, thread));
+    if (!thread->held)
+        tracer_resume(tracer, thread);
+    return NULL;
+}
+
+/* Takes all that are waiting, since the kernel would always offer the same thread first. */
+static bool handle_next(struct tracer *tracer, int flags)
+{
+    if (!tracer->reports.count) {
+        if (!take_report(tracer, flags))
+            return false;
+        while (tracer->threads.count > 1 && take_report(tracer, WNOHANG))
+            continue;
+    }
+    if (tracer->reports.count)
+        note_failure(tracer, handle_report(tracer, remove_report(tracer, 0)));
+    return true;
+}
+
+/* The kernel detaches the threads that are not tied when this thread ends, without waking them. */
+static void leave(struct tracer *tracer)
+{
+    tracer->leaving = true;
+    hash_map_for_each(entry, &tracer->threads) {
+        struct traced_thread *thread = entry->pointer;
+        if (thread->tied || thread->held)
+            call_in(tracer, thread);
+    }
+    while (handle_next(tracer, tracer->tied_count ? 0 : WNOHANG))
+        continue;
+    for (const struct hash_entry *entry; (entry = hash_map_next(&tracer->threads, NULL));)
+        remove_thread(tracer, entry->pointer);
+    hash_map_for_each(entry, &tracer->newborn)
+        if (entry->value)
+            tracee_resume((pid_t)entry->key, TRACEE_DETACH, 0);
+}
+
+static struct pevkit_error *refusal(pid_t tid, int errnum)
+{
+    struct pevkit_error *error = error_system(errnum, "cannot trace process %d", tid);
+    if (errnum != EPERM)
+        return error;
+    if (sysctl_number("kernel/yama/ptrace_scope", 0) > 0 && geteuid() != 0)
+        return error_with_remedy(error, "The sysctl kernel.yama.ptrace_scope forbids it. Start the "
+                                        "program under pevkit, after --, or run as root.");
+    return error_with_remedy(error, "It must be this user's, and no debugger or strace may be "
+                                    "attached to it. A container must allow ptrace.");
+}
+
+static struct pevkit_error *seize(struct tracer *tracer, pid_t pid, pid_t tid, int *errnum)
+{
+    struct traced_thread model = {
+        .tid = tid,
+        .pace = TRACEE_RUN,
+        .awaits_exec = tid == pevkit_session_command_pid(tracer->session) &&
+                       !session_has_started(tracer->session),
+    };
+    if (!tracee_seize(tid, options_for(tracer, &model))) {
+        *errnum = errno;
+        return NULL;
+    }
+    struct traced_thread *thread;
+    TRY(add_thread(tracer, pid, model, &thread));
+    send_event(tracer, (struct tracer_event){TRACER_NEW, thread, NULL});
+    return NULL;
+}
+
+/* A thread that refuses beside one that agreed has exited, or came to us with its creator. */
+static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
+{
+    size_t at_first = tracer->threads.count;
+    int errnum = ESRCH;
+    for (size_t before = SIZE_MAX; before != tracer->threads.count;) {
+        before = tracer->threads.count;
+        AUTO(task_ids) struct task_ids tids = {0};
+        TRY(task_list_threads(pid, &tids));
+        vector_for_each(tid, &tids.list)
+            if (!find_thread(tracer, *tid))
+                TRY(seize(tracer, pid, *tid, &errnum));
+        if (!tracer->client.follow_new)
+            break;
+    }
+    return tracer->threads.count > at_first ? NULL : refusal(pid, errnum);
+}
+
+static struct pevkit_error *seize_target(struct tracer *tracer)
+{
+    const struct target *target = session_target(tracer->session);
+    TRY(doorbell_init(&tracer->doorbell));
+    vector_for_each(pid, &target->pids.list)
+        TRY(seize_process(tracer, *pid));
+    vector_for_each(tid, &target->tids.list) {
+        pid_t pid;
+        int errnum = task_read_process(*tid, &pid) ? 0 : ESRCH;
+        if (!errnum)
+            TRY(seize(tracer, pid, *tid, &errnum));
+        if (errnum)
+            return refusal(*tid, errnum);
+    }
+    send_event(tracer, (struct tracer_event){.kind = TRACER_ATTACHED});
+    return NULL;
+}
+
+static void *run(void *argument)
+{
+    struct tracer *tracer = argument;
+    pthread_setname_np(pthread_self(), "pevkit-tracer");
+    note_failure(tracer, seize_target(tracer));
+    tracer->has_ended = tracer->failure != NULL;
+    sem_post(&tracer->attached);
+    while (!tracer->leaving && tracer->threads.count && handle_next(tracer, 0))
+        continue;
+    leave(tracer);
+    tracer->has_ended = true;
+    return NULL;
+}
+
+struct pevkit_error *tracer_start(struct pevkit_session *session,
+                                  const struct tracer_client *client, struct tracer **tracer)
+{
+    AUTO(tracer) struct tracer *created = calloc(1, sizeof *created);
+    TRY_ALLOC(created);
+    created->session = session;
+    created->client = *client;
+    sem_init(&created->attached, 0, 0);
+    TRY(thread_start(&created->thread, run, created));
+    created->joinable = true;
+    TEMP_FAILURE_RETRY(sem_wait(&created->attached));
+    if (created->has_ended)
+        TRY(tracer_stop(created));
+    *tracer = TAKE(created);
+    return NULL;
+}
+
+bool tracer_has_ended(const struct tracer *tracer)
+{
+    return tracer->has_ended;
+}
+
+struct pevkit_error *tracer_stop(struct tracer *tracer)
+{
+    if (tracer->joinable) {
+        doorbell_ring(&tracer->doorbell);
+        pthread_join(tracer->thread, NULL);
+        tracer->joinable = false;
+        doorbell_deinit(&tracer->doorbell);
+    }
+    return TAKE(tracer->failure);
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+    if (!tracer)
+        return;
+    error_discard(tracer_stop(tracer));
+    hash_map_deinit(&tracer->threads);
+    hash_map_deinit(&tracer->processes);
+    hash_map_deinit(&tracer->newborn);
+    vector_deinit(&tracer->reports);
+    sem_destroy(&tracer->attached);
+    free(tracer);
+}
