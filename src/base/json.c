@@ -25,6 +25,11 @@ json_t *json_text(const char *text)
     return repaired.failed ? NULL : json_string(buffer_text(&repaired));
 }
 
+json_t *json_count(uint64_t count)
+{
+    return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);
+}
+
 static struct pevkit_error *dump(FILE *out, json_t *taken, size_t flags)
 {
     json_auto_t *value = taken;

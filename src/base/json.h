@@ -7,6 +7,9 @@
 /* A string with each malformed byte replaced by U+FFFD, or null for NULL. Pack it with "o". */
 json_t *json_text(const char *text);
 
+/* An integer, or a real if it is past the range of jansson's. */
+json_t *json_count(uint64_t count);
+
 /* Prints the value and a newline, and releases it. NULL, as from a failed json_pack, is an error.
  */
 MUST_USE struct pevkit_error *json_print(FILE *out, json_t *value);

@@ -5,6 +5,7 @@
     X(record) \
     X(list) \
     X(report) \
+    X(script) \
     X(help)
 /* clang-format on */
 

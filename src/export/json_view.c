@@ -3,11 +3,6 @@
 #include "export/call_tree.h"
 #include "export/table.h"
 
-static json_t *json_count(uint64_t count)
-{
-    return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);
-}
-
 /* Takes the value. */
 static struct pevkit_error *set(json_t *object, const char *key, json_t *value)
 {

@@ -26,21 +26,9 @@ static bool can_be_read_twice(const struct replay *replay)
     return pevkit_recording_info(replay->recording)->file_size && !text_equal(replay->path, "-");
 }
 
-/* Reads the file through a second handle, and finds the times of its first and last samples. */
-static struct pevkit_error *read_ahead(const struct replay *replay,
-                                       struct pevkit_recording **recording, struct time_range *span)
+static bool is_mapping(const struct pevkit_record *record)
 {
-    TRY(pevkit_recording_open(replay->path, recording));
-    *span = (struct time_range){UINT64_MAX, 0};
-    for (;;) {
-        const struct pevkit_record *record;
-        TRY(pevkit_recording_next(*recording, &record));
-        if (!record)
-            return NULL;
-        if (record->type == PERF_RECORD_SAMPLE)
-            *span = (struct time_range){MINIMUM(span->start, record->time),
-                                        MAXIMUM(span->stop, record->time)};
-    }
+    return record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
 }
 
 static struct pevkit_error *find_span(const struct replay *replay, struct time_range *span)
@@ -50,7 +38,17 @@ static struct pevkit_error *find_span(const struct replay *replay, struct time_r
             error_new(PEVKIT_ERROR_USAGE, "cannot take a share of the time of %s", replay->title),
             "Give the range in seconds, or read a file.");
     AUTO(pevkit_recording) struct pevkit_recording *ahead = NULL;
-    return read_ahead(replay, &ahead, span);
+    TRY(pevkit_recording_open(replay->path, &ahead));
+    *span = (struct time_range){UINT64_MAX, 0};
+    for (;;) {
+        const struct pevkit_record *record;
+        TRY(pevkit_recording_next(ahead, &record));
+        if (!record)
+            return NULL;
+        if (record->type == PERF_RECORD_SAMPLE)
+            *span = (struct time_range){MINIMUM(span->start, record->time),
+                                        MAXIMUM(span->stop, record->time)};
+    }
 }
 
 struct pevkit_error *replay_open(struct replay *replay, const char *path,
@@ -113,7 +111,7 @@ struct pevkit_error *replay_next(struct replay *replay, const struct pevkit_reco
         replay->sample_count++;
         return NULL;
     }
-    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+    if (is_mapping(record)) {
         TRY(pass_build_ids(replay));
         TRY(pass_kernel(replay, &record->mapping));
     }
@@ -121,19 +119,46 @@ struct pevkit_error *replay_next(struct replay *replay, const struct pevkit_reco
     return tracker_observe(replay->tracker, record);
 }
 
+/* NULL if the name could belong to several versions of a file without a build id. */
+static struct pevkit_error *find_owner(struct module_table *modules,
+                                       const struct stored_name *stored, struct module **owner)
+{
+    const struct pevkit_mapping mapping = {.path = stored->module_path,
+                                           .build_id = stored->build_id};
+    if (stored->build_id.size && (mapping.path[0] == '/' || text_equal(mapping.path, "[vdso]")))
+        return module_table_intern(modules, &mapping, 0, owner);
+    size_t count = 0;
+    struct module *module;
+    for (uint32_t id = 0; (module = module_table_get(modules, id)); id++)
+        if (text_equal(module->path, mapping.path) &&
+            (!module->build_id.size || module->kind == MODULE_KERNEL) && count++ == 0)
+            *owner = module;
+    if (count == 0 && mapping.path[0] == '[' && !text_equal(mapping.path, "[vdso]"))
+        return module_table_intern_kernel(modules, &mapping, owner);
+    if (count != 1)
+        *owner = NULL;
+    return NULL;
+}
+
 static struct pevkit_error *pass_names_of(struct replay *replay,
                                           const struct pevkit_recording *recording)
 {
     size_t earlier = replay->names_passed;
+    AUTO(hash_map) struct hash_map owners = {0};
     for (const struct stored_name *stored;
          (stored = recording_stored_name(recording, replay->names_passed));
          replay->names_passed++) {
-        const struct pevkit_mapping mapping = {.path = stored->module_path,
-                                               .build_id = stored->build_id};
-        struct module *module;
-        TRY(module_table_intern(tracker_modules(replay->tracker), &mapping, 0, &module));
-        TRY(symbolizer_add_stored(replay->sites.symbolizer, module,
-                                  &(struct symbol){stored->name, stored->offset, stored->size}));
+        uint64_t key = hash_u64(hash_bytes(stored->module_path, strlen(stored->module_path))) ^
+                       hash_bytes(stored->build_id.bytes, stored->build_id.size);
+        struct module *owner = hash_map_find_pointer(&owners, key);
+        if (!hash_map_find(&owners, key)) {
+            TRY(find_owner(tracker_modules(replay->tracker), stored, &owner));
+            TRY(hash_map_put_pointer(&owners, key, owner));
+        }
+        if (owner)
+            TRY(symbolizer_add_stored(
+                replay->sites.symbolizer, owner,
+                &(struct symbol){stored->name, stored->offset, stored->size}));
     }
     if (replay->names_passed > earlier)
         site_table_forget_failures(&replay->sites);
@@ -151,8 +176,19 @@ struct pevkit_error *replay_read_names_ahead(struct replay *replay)
     if (!can_be_read_twice(replay) || !recorder || !strstr(recorder, "pevkit"))
         return NULL;
     AUTO(pevkit_recording) struct pevkit_recording *ahead = NULL;
-    TRY(read_ahead(replay, &ahead, &(struct time_range){0}));
-    return pass_names_of(replay, ahead);
+    TRY(pevkit_recording_open(replay->path, &ahead));
+    TRY(pass_build_ids(replay));
+    for (;;) {
+        const struct pevkit_record *record;
+        TRY(pevkit_recording_next(ahead, &record));
+        if (!record)
+            return pass_names_of(replay, ahead);
+        /* A name needs its module to be known. */
+        if (is_mapping(record) && !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
+            (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+            TRY(module_table_intern(tracker_modules(replay->tracker), &record->mapping, record->pid,
+                                    &(struct module *){NULL}));
+    }
 }
 
 struct pevkit_error *replay_explain(struct replay *replay, struct pevkit_notices *notices)
