@@ -90,6 +90,15 @@ static bool is_lazy_binder(struct code code)
     return false;
 }
 
+/* Where a function given to makecontext returns: [nop or bti]; mov x0, x19; cbnz x0; b */
+static bool is_context_return(struct code code)
+{
+    int64_t start = (instruction_at(code, 0) & 0xfffff01f) == 0xd503201f;
+    return !follows_call(code) && instruction_at(code, start) == 0xaa1303e0 &&
+           (instruction_at(code, start + 1) & 0xff00001f) == 0xb5000000 &&
+           instruction_at(code, start + 2) >> 26 == 5;
+}
+
 static bool recognize(struct code code, bool is_return_address, struct frame_rule *rule)
 {
     if (is_signal_return(code, is_return_address)) {
@@ -102,6 +111,9 @@ static bool recognize(struct code code, bool is_return_address, struct frame_rul
                is_call(instruction_at(code, 0))) {
         /* Go's goexit: mov x0, x0; bl */
         rule->kind = RULE_ROOT;
+    } else if (is_return_address && is_context_return(code)) {
+        rule->kind = RULE_ROOT;
+        rule->is_entered = true;
     } else if (is_lazy_binder(code)) {
         trace_describe(&machine_arm64, code, is_return_address, rule);
     }
