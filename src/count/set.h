@@ -59,6 +59,8 @@ struct open_group {
 /* All that the quickest read needs for one event. */
 struct direct_counter {
     const struct perf_event_mmap_page *page;
+    unsigned spare_bits;
+    bool is_last;
     uint64_t mark;
     uint64_t time_off_counter; /* enabled minus running, at the mark */
 };

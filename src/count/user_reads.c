@@ -79,7 +79,9 @@ bool user_reads_sample(struct open_group *group)
     struct user_reading reading = {0};
     /* The leader comes last, and gives the times. */
     for (size_t i = group->member_count; i-- > 0;) {
-        if (!user_counter_read(group->members[i].page, CPU_INSTRUCTIONS, i == 0, &reading))
+        const struct perf_event_mmap_page *page = group->members[i].page;
+        if (!user_counter_read(page, user_counter_spare_bits(page), CPU_INSTRUCTIONS, i == 0,
+                               &reading))
             return false;
         group->last[WORD_VALUES + i] = reading.value;
     }
@@ -97,6 +99,8 @@ void user_reads_update(struct pevkit_set *set)
         for (size_t i = 0; i < group->member_count; i++)
             set->direct[group->members[i].event] = (struct direct_counter){
                 .page = group->members[i].page,
+                .spare_bits = user_counter_spare_bits(group->members[i].page),
+                .is_last = group->members[i].event + 1 == set->events.count,
                 .mark = group->mark[WORD_VALUES + i],
                 .time_off_counter = group->mark[WORD_ENABLED] - group->mark[WORD_RUNNING],
             };
@@ -108,14 +112,14 @@ struct pevkit_error *pevkit_set_read_values(struct pevkit_set *set, uint64_t *va
     if (UNLIKELY(!HAS_USER_COUNTERS || set->owner->direct_thread != __builtin_thread_pointer()))
         return set_read_values_slowly(set, values);
     const struct direct_counter *counter = set->direct;
-    uint64_t *value = values;
-    const uint64_t *end = values + set->events.count;
-    do {
+    for (uint64_t *value = values;; value++, counter++) {
         struct user_reading reading;
-        if (UNLIKELY(!user_counter_read(counter->page, CPU_INSTRUCTIONS, false, &reading) ||
+        if (UNLIKELY(!user_counter_read(counter->page, counter->spare_bits, CPU_INSTRUCTIONS, false,
+                                        &reading) ||
                      reading.enabled_ns - reading.running_ns != counter->time_off_counter))
             return set_read_values_slowly(set, values);
-        *value++ = reading.value - counter++->mark;
-    } while (value != end);
-    return NULL;
+        *value = reading.value - counter->mark;
+        if (counter->is_last)
+            return NULL;
+    }
 }

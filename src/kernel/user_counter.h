@@ -98,14 +98,20 @@ user_counter_ns_since_update(const volatile struct perf_event_mmap_page *page, u
            (uint64_t)((unsigned __int128)cycles * page->time_mult >> (page->time_shift & 63));
 }
 
+/* How much narrower than 64 bits the event's counter is, which never changes. */
+static inline unsigned user_counter_spare_bits(const struct perf_event_mmap_page *page)
+{
+    return -(unsigned)page->pmc_width & 63;
+}
+
 /*
  * Only the measured thread may call this: the page offers an index whichever CPU the event is on.
  * False means that read(2) is needed. Without `exact_times` both times are those of the page's last
  * update, which still gives their difference.
  */
 ALWAYS_INLINE bool user_counter_read(const volatile struct perf_event_mmap_page *page,
-                                     struct counter_instructions cpu, bool exact_times,
-                                     struct user_reading *reading)
+                                     unsigned spare_bits, struct counter_instructions cpu,
+                                     bool exact_times, struct user_reading *reading)
 {
     /* The kernel updates the page on this CPU, so volatile order is all that is needed. */
     uint32_t sequence;
@@ -114,8 +120,7 @@ ALWAYS_INLINE bool user_counter_read(const volatile struct perf_event_mmap_page 
         uint32_t index = page->index;
         if (UNLIKELY(index == 0 || (exact_times && !page->cap_user_time)))
             return false;
-        unsigned unused_bits = -(unsigned)page->pmc_width & 63;
-        int64_t counter = (int64_t)(cpu.read_counter(index - 1) << unused_bits) >> unused_bits;
+        int64_t counter = (int64_t)(cpu.read_counter(index - 1) << spare_bits) >> spare_bits;
         reading->value = (uint64_t)page->offset + (uint64_t)counter;
         uint64_t elapsed = exact_times ? user_counter_ns_since_update(page, cpu.read_timer()) : 0;
         reading->enabled_ns = page->time_enabled + elapsed;

@@ -34,7 +34,7 @@ static uint64_t read_fake_timer(void)
 static bool read_page(bool exact_times, struct user_reading *reading)
 {
     struct counter_instructions cpu = {read_fake_counter, read_fake_timer};
-    return user_counter_read(&page, cpu, exact_times, reading);
+    return user_counter_read(&page, user_counter_spare_bits(&page), cpu, exact_times, reading);
 }
 
 TEST(a_counter_of_any_width_is_sign_extended)
