@@ -86,8 +86,11 @@ static struct pevkit_error *open_named(struct sampling_events *events,
         ask_for_stacks(attr_at(events, i), options, plan.stack_bytes);
     if (options->delay_ns)
         TRY(hold_back_until_delay(events));
+    /* perf 6.1 reads unwind tables through the carrier's records of data mappings. */
+    attr_at(events, options->delay_ns ? events->sampled_count : 0)->mmap_data = options->raw_stacks;
 
-    bool rate_given = options->frequency && options->frequency != PEVKIT_HIGHEST_FREQUENCY;
+    bool rate_given =
+        options->period || (options->frequency && options->frequency != PEVKIT_HIGHEST_FREQUENCY);
     struct pevkit_open_options open_options = {
         .size = sizeof open_options,
         .frequency = rate_given ? options->frequency : plan.frequency,

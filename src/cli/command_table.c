@@ -2,10 +2,11 @@
 
 /* clang-format off */
 #define COMMANDS(X) \
+    X(profile) \
     X(record) \
-    X(list) \
     X(report) \
     X(script) \
+    X(list) \
     X(help)
 /* clang-format on */
 
