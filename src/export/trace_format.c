@@ -1,18 +1,18 @@
 #include "export/trace_format.h"
 
 #include "base/text.h"
+#include "export/trace_arguments.h"
 #include <ctype.h>
 
 DEFINE_LAZY_LIBRARY(libtraceevent, LIBTRACEEVENT_FUNCTIONS, "libtraceevent.so.1")
 
 enum {
     LONGEST_FORMAT = 32 * 1024,
-    MOST_FIELDS = 256,
-    DEEPEST_NESTING = 32
+    MOST_FIELDS = 256
 };
 
+#define TYPE_FIELD "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
 #define PRINT_LINE "\nprint fmt: "
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* TYPE NAME or TYPE NAME[LENGTH], where the type may hold "[]" and "*". */
 static bool is_declaration(const char *text)
@@ -35,9 +35,6 @@ static bool is_declaration(const char *text)
 /* Writes the fields out afresh, so that the parser sees only lines of the usual shape. */
 static bool rewrite_fields(const char *format, const char *end, struct buffer *clean)
 {
-    buffer_append_text(clean,
-                       "name: event\nID: 0\nformat:\n"
-                       "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n");
     size_t count = 0;
     for (const char *line = format; (line = strstr(line, "\n\tfield:")) && line < end; line++) {
         char declaration[128];
@@ -55,37 +52,6 @@ static bool rewrite_fields(const char *format, const char *end, struct buffer *c
     return count > 0;
 }
 
-static bool is_known_call(const char *word, size_t length)
-{
-    static const char *const calls[] = {"__get_str", "__print_flags", "__print_symbolic"};
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        if (strlen(calls[i]) == length && text_starts_with(word, calls[i]))
-            return true;
-    return false;
-}
-
-/* No division, indexing, deep nesting or call of a helper that reads memory. */
-static bool has_plain_arguments(const char *text)
-{
-    int depth = 0;
-    while (*text && *text != '\n') {
-        size_t word = strspn(text, WORD_CHARACTERS);
-        if (*text == '"') {
-            text += 1 + strcspn(text + 1, "\"\\\n");
-            if (*text != '"')
-                return false;
-        } else if (word ? text[word + strspn(text + word, " ")] == '(' && !is_known_call(text, word)
-                        : !strchr(" ,(){}?:&|<>=!+-*~", *text)) {
-            return false;
-        }
-        depth += (*text == '(') - (*text == ')');
-        if (depth < 0 || depth > DEEPEST_NESTING)
-            return false;
-        text += word ?: 1;
-    }
-    return depth == 0;
-}
-
 /* Numbers and strings, in narrow columns. The kernel's %p extensions read memory. */
 static bool has_plain_conversions(const char *format)
 {
@@ -101,32 +67,32 @@ static bool has_plain_conversions(const char *format)
     return true;
 }
 
-static bool parses(struct tep_handle *handle, struct buffer *format, struct tep_event **event)
+/* Gives the fields an id and a print line, and parses them into the handle. */
+static struct tep_event *parse(struct tep_handle *handle, int id, const char *fields,
+                               const char *print_line)
 {
-    const char *text = buffer_text(format);
-    return libtraceevent.tep_parse_format(handle, event, text, strlen(text), "pevkit") == 0;
+    AUTO_FREE char *text =
+        text_format("name: event\nID: %d\nformat:\n" TYPE_FIELD "\n%s" PRINT_LINE "%.*s\n", id,
+                    fields, (int)strcspn(print_line, "\n"), print_line);
+    struct tep_event *event = NULL;
+    if (!text || libtraceevent.tep_parse_format(handle, &event, text, strlen(text), "pevkit") != 0)
+        return NULL;
+    return (unsigned)event->flags & TEP_EVENT_FL_FAILED ? NULL : event;
 }
 
 struct pevkit_error *trace_format_parse(struct tep_handle *handle, const char *format,
                                         struct tep_event **event, bool *printable)
 {
     const char *print_line = strstr(format, PRINT_LINE);
-    AUTO(buffer) struct buffer clean = {0};
+    AUTO(buffer) struct buffer fields = {0};
     if (!print_line || strlen(format) > LONGEST_FORMAT ||
-        !rewrite_fields(format, print_line, &clean))
+        !rewrite_fields(format, print_line, &fields) ||
+        !(*event = parse(handle, 1, buffer_text(&fields), "\"\"")))
         return error_new(PEVKIT_ERROR_FORMAT, "its format is damaged or longer than 32 KB");
-    size_t fields_size = clean.size;
-    buffer_append_text(&clean, print_line);
-    *printable = has_plain_arguments(print_line + strlen(PRINT_LINE)) &&
-                 parses(handle, &clean, event) &&
-                 !((unsigned)(*event)->flags & TEP_EVENT_FL_FAILED) && (*event)->print_fmt.format &&
-                 has_plain_conversions((*event)->print_fmt.format);
-    if (*printable)
-        return NULL;
-    clean.size = fields_size;
-    buffer_append_text(&clean, PRINT_LINE "\"\"\n");
-    if (parses(handle, &clean, event))
-        return NULL;
-    TRY(buffer_status(&clean));
-    return error_new(PEVKIT_ERROR_FORMAT, "its format is damaged");
+    print_line += strlen(PRINT_LINE);
+    const struct tep_event *whole = trace_arguments_are_plain(print_line, *event)
+                                        ? parse(handle, 0, buffer_text(&fields), print_line)
+                                        : NULL;
+    *printable = whole && whole->print_fmt.format && has_plain_conversions(whole->print_fmt.format);
+    return buffer_status(&fields);
 }

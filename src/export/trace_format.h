@@ -22,7 +22,7 @@ DECLARE_LAZY_LIBRARY(libtraceevent, LIBTRACEEVENT_FUNCTIONS)
 
 /*
  * Parses a format into the handle. `*printable` says whether its own way of printing is safe for
- * any sample whose fields lie inside it.
+ * any sample whose fields lie inside it; if so, the handle knows it by the id 0.
  */
 MUST_USE struct pevkit_error *trace_format_parse(struct tep_handle *handle, const char *format,
                                                  struct tep_event **event, bool *printable);

@@ -51,7 +51,7 @@ struct pevkit_error *profile_add_event(struct pevkit_profile *profile, const cha
                   (struct profile_event){.name = name, .weighs_time = weighs_time});
 }
 
-/* A compiler's copies of a function, such as "f.cold", are that function. */
+/* A compiler's copies of a function, such as "f.isra.0", are that function. */
 static struct pevkit_error *keep_original_name(struct pevkit_profile *profile, const char **name)
 {
     if (!*name || !strchr(*name, '.'))
