@@ -94,8 +94,7 @@ static bool carrier_would_miss_records(const struct pevkit_event_list *list,
                                        const struct target *target)
 {
     const struct event_spec *spec = &list->carrier->placed.spec;
-    return spec->cpus || spec->group_member || target->cgroup_fd >= 0 ||
-           target->cpus.list.count < target->online_cpus.list.count;
+    return spec->cpus || spec->group_member || target_is_partial(target);
 }
 
 /* Its records have the carrier's layout, and its ids are given out as the carrier's. */

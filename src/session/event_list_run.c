@@ -1,5 +1,7 @@
 /* Starting, stopping and reading an open list. */
+#include "base/clock.h"
 #include "kernel/perf_control.h"
+#include "record/thread_marks.h"
 #include "session/event_list.h"
 #include "session/snapshot.h"
 
@@ -38,7 +40,8 @@ static bool samples_kernel(const struct pevkit_event_list *list)
 static struct pevkit_error *describe_what_exists(struct pevkit_event_list *list, bool carrying)
 {
     const struct pevkit_event *carrier = list->carrier;
-    struct snapshot snapshot = {&carrier->info, list->newest_time, &list->described,
+    const struct target *target = session_target(list->session);
+    struct snapshot snapshot = {target, &carrier->info, list->newest_time, &list->described,
                                 &list->notices};
     if (!list->described_kernel && samples_kernel(list))
         TRY(snapshot_kernel(&snapshot));
@@ -46,10 +49,9 @@ static struct pevkit_error *describe_what_exists(struct pevkit_event_list *list,
     if (list->described_tasks || !carrying)
         return NULL;
     list->described_tasks = true;
-    const struct target *target = session_target(list->session);
     if (target->kind == TARGET_CPUS || carrier->placed.scope == PLACE_ON_CPUS)
         return snapshot_system(&snapshot);
-    return carrier->info.attr->enable_on_exec ? NULL : snapshot_target(&snapshot, target);
+    return carrier->info.attr->enable_on_exec ? NULL : snapshot_target(&snapshot);
 }
 
 static struct pevkit_error *enable_with_list(const struct pevkit_event *event)
@@ -59,9 +61,20 @@ static struct pevkit_error *enable_with_list(const struct pevkit_event *event)
     return switch_event(event, true);
 }
 
+static bool may_have_records(const struct pevkit_event_list *list)
+{
+    vector_for_each(event, &list->events)
+        if ((*event)->flags & PEVKIT_EVENT_IMMEDIATE)
+            return true;
+    return list->described_kernel || session_has_started(list->session);
+}
+
 struct pevkit_error *pevkit_event_list_enable(struct pevkit_event_list *list)
 {
     TRY(check_mapped(list));
+    /* Readers take the first record's time as the start, and opening may have taken long. */
+    if (!may_have_records(list))
+        list->newest_time = clock_now_ns();
     /* Backwards, so that a group's members are ready when their leader starts them all. */
     for (size_t i = list->events.count; i-- > 0;)
         TRY(enable_with_list(list->events.items[i]));
@@ -213,6 +226,15 @@ static struct pevkit_error *next_bytes(struct pevkit_event_list *list,
     return NULL;
 }
 
+/* The stand-in also describes tasks of other cgroups and CPUs. */
+static void mark_bystander(const struct pevkit_event_list *list,
+                           const struct perf_event_header *bytes)
+{
+    if ((bytes->type == PERF_RECORD_COMM || bytes->type == PERF_RECORD_FORK) &&
+        target_is_partial(session_target(list->session)))
+        ((struct perf_event_header *)bytes)->misc |= MARK_BYSTANDER;
+}
+
 struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
                                             const struct pevkit_record **record)
 {
@@ -223,6 +245,7 @@ struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
     TRY(next_bytes(list, &bytes, &ring_cpu));
     if (!bytes)
         return NULL;
+    mark_bystander(list, bytes);
     TRY(record_decode(list->decoder, bytes, &list->record));
     if (list->record.cpu == PEVKIT_UNKNOWN_ID)
         list->record.cpu = ring_cpu;

@@ -2,6 +2,7 @@
 
 #include "kernel/maps.h"
 #include "record/encoder.h"
+#include "record/thread_marks.h"
 #include <sys/mman.h>
 
 static struct pevkit_error *add_record(const struct snapshot *snapshot, struct pevkit_record record)
@@ -19,12 +20,21 @@ struct pevkit_error *snapshot_kernel(const struct snapshot *snapshot)
     return maps_find_kernel(&record.mapping) ? add_record(snapshot, record) : NULL;
 }
 
+static bool is_measured(const struct target *target, pid_t pid, pid_t tid)
+{
+    return target->kind != TARGET_ATTACHED || task_ids_contain(&target->pids, pid) ||
+           task_ids_contain(&target->tids, tid);
+}
+
 static struct pevkit_error *add_name(const struct snapshot *snapshot, pid_t pid, pid_t tid)
 {
     struct task_status status;
     if (!task_read_status(tid, &status))
         return NULL;
+    uint16_t marks = (status.state == 'R' ? MARK_QUEUED : 0) |
+                     (is_measured(snapshot->target, pid, tid) ? 0 : MARK_BYSTANDER);
     return add_record(snapshot, (struct pevkit_record){.type = PERF_RECORD_COMM,
+                                                       .misc = marks,
                                                        .pid = (uint32_t)pid,
                                                        .tid = (uint32_t)tid,
                                                        .comm.name = status.name});
@@ -86,8 +96,9 @@ struct pevkit_error *snapshot_system(const struct snapshot *snapshot)
     return add_processes(snapshot, &pids);
 }
 
-struct pevkit_error *snapshot_target(const struct snapshot *snapshot, const struct target *target)
+struct pevkit_error *snapshot_target(const struct snapshot *snapshot)
 {
+    const struct target *target = snapshot->target;
     AUTO(task_ids) struct task_ids pids = {0};
     TRY(task_ids_add(&pids, target->pids.list.items, target->pids.list.count));
     vector_for_each(tid, &target->tids.list) {

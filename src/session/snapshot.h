@@ -7,6 +7,7 @@
 #include <pevkit/record.h>
 
 struct snapshot {
+    const struct target *target;
     const struct pevkit_event_info *carrier; /* the records look like its own */
     uint64_t time;
     struct buffer *out;
@@ -16,5 +17,4 @@ struct snapshot {
 /* Adds nothing if the kernel's address is hidden. */
 MUST_USE struct pevkit_error *snapshot_kernel(const struct snapshot *snapshot);
 MUST_USE struct pevkit_error *snapshot_system(const struct snapshot *snapshot);
-MUST_USE struct pevkit_error *snapshot_target(const struct snapshot *snapshot,
-                                              const struct target *target);
+MUST_USE struct pevkit_error *snapshot_target(const struct snapshot *snapshot);

@@ -32,6 +32,12 @@ static inline bool target_has_command(const struct pevkit_target *given)
     return given->command && given->command[0];
 }
 
+/* Whether a task is measured only while it is in the cgroup, or on some of the CPUs. */
+static inline bool target_is_partial(const struct target *target)
+{
+    return target->cgroup_fd >= 0 || target->cpus.list.count < target->online_cpus.list.count;
+}
+
 const struct target *session_target(const struct pevkit_session *session);
 bool session_has_started(const struct pevkit_session *session);
 

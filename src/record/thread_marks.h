@@ -1,0 +1,8 @@
+/* Bits of `misc` that pevkit sets on name and task records. The kernel and perf use neither there.
+ */
+#pragma once
+
+enum {
+    MARK_BYSTANDER = 1 << 12, /* the thread is described, but may not be measured */
+    MARK_QUEUED = 1 << 14,    /* it was running or runnable when the recording began */
+};
