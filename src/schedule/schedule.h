@@ -49,7 +49,7 @@ struct schedule_thread {
     uint32_t pid;
     uint32_t tid;
     uint32_t kernel_id; /* the root namespace's tid, if a tracepoint gave it */
-    bool is_target;     /* it has name, task or switch records, not just tracepoints */
+    bool is_target;     /* it has records of its own, not just tracepoints */
     char name[17];      /* the latest; empty if unknown */
 };
 
