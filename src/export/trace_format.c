@@ -14,22 +14,28 @@ enum {
 #define TYPE_FIELD "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
 #define PRINT_LINE "\nprint fmt: "
 
-/* TYPE NAME or TYPE NAME[LENGTH], where the type may hold "[]" and "*". */
-static bool is_declaration(const char *text)
+/* Keeps only the name and what decoding needs of the type: the size is given separately. */
+static bool rewrite_declaration(char *declaration, const char *size, struct buffer *clean)
 {
-    const char *bracket = strrchr(text, '[');
-    bool is_array = text_ends_with(text, "]");
-    const char *end = is_array ? bracket : text + strlen(text);
-    if (!end || end == text || !isalnum((uint8_t)end[-1]) || isdigit((uint8_t)text[0]) ||
-        !strchr(WORD_CHARACTERS, text[0]) || !memchr(text, ' ', (size_t)(end - text)))
+    char *bracket = text_ends_with(declaration, "]") ? strchr(declaration, '[') : NULL;
+    if (bracket)
+        *bracket = '\0';
+    const char *name = declaration + strlen(declaration);
+    while (name > declaration && strchr(WORD_CHARACTERS, name[-1]))
+        name--;
+    if (!*name || isdigit((uint8_t)*name))
         return false;
-    for (const char *next = text; next < end; next++) {
-        if (text_starts_with(next, "[] "))
-            next += 2;
-        else if (!strchr(WORD_CHARACTERS " *", *next))
-            return false;
-    }
-    return !is_array || end[1 + strspn(end + 1, WORD_CHARACTERS " +")] == ']';
+    bool is_pointer = strchr(declaration, '*') != NULL;
+    bool is_text = !is_pointer && memmem(declaration, (size_t)(name - declaration), "char", 4);
+    const char *element = is_text ? "char" : "u8";
+    if (text_starts_with(declaration, "__data_loc ") || text_starts_with(declaration, "__rel_loc "))
+        buffer_append_format(clean, "%.*s %s[] %s", (int)strcspn(declaration, " "), declaration,
+                             element, name);
+    else if (bracket)
+        buffer_append_format(clean, "%s %s[%s]", element, name, size);
+    else
+        buffer_append_format(clean, "%s %s", is_pointer ? "void *" : "int", name);
+    return !text_equal(name, "__attribute__");
 }
 
 /* Writes the fields out afresh, so that the parser sees only lines of the usual shape. */
@@ -43,11 +49,14 @@ static bool rewrite_fields(const char *format, const char *end, struct buffer *c
         char sign[2] = "0";
         if (sscanf(line, " field:%127[^;\n]; offset:%5[0-9]; size:%5[0-9]; signed:%1[01]",
                    declaration, offset, size, sign) < 3 ||
-            !is_declaration(declaration) || ++count > MOST_FIELDS)
+            ++count > MOST_FIELDS)
             return false;
-        if (!strstr(declaration, " common_"))
-            buffer_append_format(clean, "\tfield:%s;\toffset:%s;\tsize:%s;\tsigned:%s;\n",
-                                 declaration, offset, size, sign);
+        if (strstr(declaration, " common_"))
+            continue;
+        buffer_append_text(clean, "\tfield:");
+        if (!rewrite_declaration(declaration, size, clean))
+            return false;
+        buffer_append_format(clean, ";\toffset:%s;\tsize:%s;\tsigned:%s;\n", offset, size, sign);
     }
     return count > 0;
 }
