@@ -24,9 +24,10 @@ struct pevkit_sample_options {
      * seconds, where either may be left out; "0%-10%"; or "10%/2" for the second tenth.
      */
     const char *time;
-    const char *symfs; /* a folder to look for modules in first */
-    bool no_inline;    /* leave out inlined frames, so that no DWARF is read */
-    bool with_lines;   /* find each frame's file and line */
+    const char *symfs;  /* a folder to look for modules in first */
+    bool no_inline;     /* leave out inlined frames, so that no DWARF is read */
+    bool with_lines;    /* find each frame's file and line */
+    bool with_timeline; /* keep each sample's time, at 32 bytes a sample */
 };
 
 /* Creates an empty profile. The options are copied, and may be NULL. */

@@ -12,6 +12,7 @@ struct raw_entry {
     uint32_t node; /* NO_ID for a sample without even an IP */
     enum stack_end end;
     struct tally tally;
+    uint32_t named; /* from the flush: the profile's entry, or NO_ID if it was filtered out */
 };
 
 /* One frame of the previous stack, whose outer frames the next usually shares. */
@@ -45,6 +46,8 @@ struct profile_builder {
     VECTOR(struct frame_run) runs;       /* by site */
     VECTOR(uint32_t) site_frames;
     VECTOR(uint32_t) unnamed_path;
+    VECTOR(struct profile_moment) moments; /* with raw entries */
+    struct profile_moment newest;          /* its entry is NO_ID if it was filtered out */
 };
 
 struct pevkit_error *profile_builder_create(struct pevkit_profile *profile, struct tracker *tracker,
@@ -69,6 +72,7 @@ void profile_builder_destroy(struct profile_builder *builder)
     vector_deinit(&builder->runs);
     vector_deinit(&builder->site_frames);
     vector_deinit(&builder->unnamed_path);
+    vector_deinit(&builder->moments);
     free(builder);
 }
 
@@ -123,15 +127,28 @@ struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, 
 {
     const struct sample_filter *filter = &builder->profile->settings.filter;
     tally_add(&builder->profile->events.items[event].all, tally);
+    builder->newest = (struct profile_moment){.weight = tally.weight, .entry = NO_ID};
     if (!sample_filter_keeps_thread(filter, thread) || !sample_filter_keeps_module(filter, stack))
         return NULL;
-    struct raw_entry entry = {.event = event, .end = stack->end};
+    struct raw_entry entry = {.event = event, .end = stack->end, .named = NO_ID};
     TRY(intern_thread(builder, thread, &entry.thread));
     TRY(intern_stack(builder, stack, &entry.node));
     uint32_t id;
     TRY(intern(&builder->entries, end, &id, entry));
     tally_add(&builder->entries.items[id].tally, tally);
+    builder->newest.entry = id;
     return NULL;
+}
+
+struct pevkit_error *profile_builder_add_time(struct profile_builder *builder,
+                                              struct profile_time time)
+{
+    if (!builder->profile->settings.with_timeline || builder->newest.entry == NO_ID)
+        return NULL;
+    builder->newest.start = time.start;
+    builder->newest.duration = time.duration;
+    builder->newest.cpu = time.cpu;
+    return vector_push(&builder->moments, builder->newest);
 }
 
 static struct pevkit_error *intern_event(struct profile_builder *builder,
@@ -164,8 +181,9 @@ struct pevkit_error *profile_builder_add_sample(struct profile_builder *builder,
     struct sample_stack stack = {0};
     if (sample_filter_keeps_thread(filter, &thread))
         TRY(tracker_sample_stack(builder->tracker, sample, &stack));
-    return profile_builder_add_stack(builder, event, &thread, &stack,
-                                     (struct tally){1, sample->sample.period});
+    TRY(profile_builder_add_stack(builder, event, &thread, &stack,
+                                  (struct tally){1, sample->sample.period}));
+    return profile_builder_add_time(builder, (struct profile_time){sample->time, 0, sample->cpu});
 }
 
 static struct pevkit_error *add_site_frames(struct profile_builder *builder, uint32_t id)
@@ -241,8 +259,7 @@ static struct pevkit_error *judge(struct profile_builder *builder, const struct 
     return NULL;
 }
 
-static struct pevkit_error *flush_entry(struct profile_builder *builder,
-                                        const struct raw_entry *raw)
+static struct pevkit_error *flush_entry(struct profile_builder *builder, struct raw_entry *raw)
 {
     struct pevkit_profile *profile = builder->profile;
     bool kept;
@@ -255,9 +272,8 @@ static struct pevkit_error *flush_entry(struct profile_builder *builder,
     TRY(judge(builder, raw, &cut));
     struct profile_entry entry = {.event = raw->event, .thread = raw->thread};
     TRY(name_stack(builder, raw->node, cut, &entry.node));
-    uint32_t id;
-    TRY(intern(&profile->entries, node, &id, entry));
-    tally_add(&profile->entries.items[id].tally, raw->tally);
+    TRY(intern(&profile->entries, node, &raw->named, entry));
+    tally_add(&profile->entries.items[raw->named].tally, raw->tally);
 
     struct profile_event *event = &profile->events.items[raw->event];
     tally_add(&event->kept, raw->tally);
@@ -266,11 +282,25 @@ static struct pevkit_error *flush_entry(struct profile_builder *builder,
     return NULL;
 }
 
+static struct pevkit_error *flush_moments(struct profile_builder *builder)
+{
+    struct pevkit_profile *profile = builder->profile;
+    TRY(vector_reserve(&profile->timeline, profile->timeline.count + builder->moments.count));
+    vector_for_each(moment, &builder->moments) {
+        moment->entry = builder->entries.items[moment->entry].named;
+        if (moment->entry != NO_ID)
+            profile->timeline.items[profile->timeline.count++] = *moment;
+    }
+    vector_deinit(&builder->moments);
+    return NULL;
+}
+
 struct pevkit_error *profile_builder_flush(struct profile_builder *builder)
 {
     TRY(vector_extend_to(&builder->runs, builder->sites->sites.count));
     vector_for_each(entry, &builder->entries)
         TRY(flush_entry(builder, entry));
+    TRY(flush_moments(builder));
     interned_deinit(&builder->entries);
     return NULL;
 }

@@ -27,5 +27,9 @@ MUST_USE struct pevkit_error *profile_builder_add_stack(struct profile_builder *
                                                         const struct sample_stack *stack,
                                                         struct tally tally);
 
+/* Gives the stack that was just added its place in the profile's timeline, if there is one. */
+MUST_USE struct pevkit_error *profile_builder_add_time(struct profile_builder *builder,
+                                                       struct profile_time time);
+
 /* More samples and flushes may follow. */
 MUST_USE struct pevkit_error *profile_builder_flush(struct profile_builder *builder);

@@ -23,6 +23,7 @@ void pevkit_profile_destroy(struct pevkit_profile *profile)
     interned_deinit(&profile->frames);
     interned_deinit(&profile->nodes);
     interned_deinit(&profile->entries);
+    vector_deinit(&profile->timeline);
     vector_deinit(&profile->titles);
     sample_settings_deinit(&profile->settings);
     string_table_deinit(&profile->strings);

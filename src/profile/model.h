@@ -69,6 +69,21 @@ struct profile_entry {
     struct tally tally;
 };
 
+/* When a sample was taken, or when a stack of known duration began. */
+struct profile_time {
+    uint64_t start;
+    uint64_t duration; /* 0 for a sample */
+    uint32_t cpu;      /* or PEVKIT_UNKNOWN_ID */
+};
+
+struct profile_moment {
+    uint64_t start;
+    uint64_t duration;
+    uint64_t weight;
+    uint32_t entry;
+    uint32_t cpu;
+};
+
 struct pevkit_profile {
     INTERNED(struct profile_event) events;
     INTERNED(struct profile_thread) threads;
@@ -76,6 +91,7 @@ struct pevkit_profile {
     INTERNED(struct profile_frame) frames;
     INTERNED(struct profile_node) nodes;
     INTERNED(struct profile_entry) entries;
+    VECTOR(struct profile_moment) timeline; /* if asked for; each source's is together */
     VECTOR(const char *) titles; /* what was measured: each recording's command line, or its path */
     uint32_t source_count;
     uint64_t lost;

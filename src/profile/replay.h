@@ -11,6 +11,7 @@ struct sample_settings {
     char *symfs;
     bool no_inline;
     bool with_lines;
+    bool with_timeline;
 };
 
 MUST_USE struct pevkit_error *sample_settings_init(struct sample_settings *settings,
