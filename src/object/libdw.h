@@ -14,11 +14,13 @@
     X(dwarf_cfi_end) \
     X(dwarf_child) \
     X(dwarf_cu_info) \
+    X(dwarf_decl_file) \
     X(dwarf_diecu) \
     X(dwarf_diename) \
     X(dwarf_dieoffset) \
     X(dwarf_end) \
     X(dwarf_filesrc) \
+    X(dwarf_formaddr) \
     X(dwarf_formref_die) \
     X(dwarf_formstring) \
     X(dwarf_formudata) \
@@ -31,8 +33,12 @@
     X(dwarf_getcfi) \
     X(dwarf_getcfi_elf) \
     X(dwarf_getelf) \
+    X(dwarf_getlocation) \
+    X(dwarf_getlocation_attr) \
     X(dwarf_getsrcfiles) \
+    X(dwarf_hasattr) \
     X(dwarf_haschildren) \
+    X(dwarf_haspc) \
     X(dwarf_offdie) \
     X(dwarf_onearange) \
     X(dwarf_ranges) \

@@ -15,6 +15,9 @@ uint64_t entry_number(Dwarf_Die *entry, unsigned attribute, uint64_t absent);
 /* A string attribute of the entry or of those that it is an instance or definition of; or NULL. */
 const char *entry_text(Dwarf_Die *entry, unsigned attribute);
 
+/* The unit itself, or its other half in a .dwo file. */
+Dwarf_Die entry_unit_contents(Dwarf_Die *unit);
+
 /* The linker leaves the code that it discarded at address 0 or 1, or at the very top. */
 static inline bool is_discarded(uint64_t start, uint64_t end)
 {

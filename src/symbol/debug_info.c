@@ -1,6 +1,5 @@
 #include "symbol/debug_info.h"
 
-#include "base/text.h"
 #include "symbol/debug_entry.h"
 #include "symbol/function_names.h"
 #include "symbol/line_table.h"
@@ -109,18 +108,6 @@ static struct pevkit_error *ask_every_unit(struct debug_info *info)
     return range_map_finish(&info->unit_ranges);
 }
 
-/* libdw opens the path by itself, and would do so even for a FIFO or a device. */
-static bool has_split_file(Dwarf_Die *unit)
-{
-    const char *name = entry_text(unit, DW_AT_dwo_name);
-    if (!name)
-        name = entry_text(unit, DW_AT_GNU_dwo_name);
-    const char *folder = name && name[0] == '/' ? "" : entry_text(unit, DW_AT_comp_dir);
-    AUTO_FREE char *path = name && folder ? text_format("%s/%s", folder, name) : NULL;
-    AUTO_CLOSE int fd = path ? file_root_open(NULL, path) : -1;
-    return fd >= 0;
-}
-
 static struct pevkit_error *find_unit(struct debug_info *info, uint64_t address,
                                       struct unit **found)
 {
@@ -134,12 +121,8 @@ static struct pevkit_error *find_unit(struct debug_info *info, uint64_t address,
 
     struct unit *unit = *found = arena_allocate(&info->storage, sizeof *unit);
     TRY_ALLOC(unit);
-    unit->entry = unit->contents = entry;
-    Dwarf_Die split;
-    if (has_split_file(&entry) &&
-        libdw.dwarf_cu_info(entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
-        split.addr)
-        unit->contents = split;
+    unit->entry = entry;
+    unit->contents = entry_unit_contents(&entry);
     return hash_map_put_pointer(&info->units, range->value, unit);
 }
 
