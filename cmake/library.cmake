@@ -25,6 +25,9 @@ target_link_libraries(pevkit_objects PRIVATE pevkit_source_flags)
 set_target_properties(pevkit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                       C_VISIBILITY_PRESET hidden)
 target_compile_options(pevkit_objects PRIVATE -fno-semantic-interposition)
+file(GLOB page_files src/export/page/*)
+set_source_files_properties(src/export/html.c PROPERTIES OBJECT_DEPENDS "${page_files}"
+                            COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/src)
 # The benchmarks count this file's instructions in a guest, whose build is otherwise unoptimised.
 set_source_files_properties(src/count/user_reads.c PROPERTIES COMPILE_OPTIONS -O2)
 

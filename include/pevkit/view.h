@@ -8,6 +8,8 @@ enum pevkit_view_format {
     PEVKIT_VIEW_TEXT,
     PEVKIT_VIEW_JSON,
     PEVKIT_VIEW_FOLDED,
+    PEVKIT_VIEW_SVG,  /* a flame graph */
+    PEVKIT_VIEW_HTML, /* one self-contained, interactive page */
 };
 
 enum pevkit_view_totals {
@@ -40,9 +42,9 @@ struct pevkit_view_options {
     unsigned width; /* of the terminal; 0 never shortens a name */
 };
 
-/* Says whether a view needs a profile that was created `with_lines`, and checks its sort keys. */
-PEVKIT_API struct pevkit_error *pevkit_view_needs_lines(const struct pevkit_view_options *options,
-                                                        bool *needed);
+/* Checks a view's options, and asks in `samples` for the lines or timeline that it will need. */
+PEVKIT_API struct pevkit_error *pevkit_view_prepare(const struct pevkit_view_options *options,
+                                                    struct pevkit_sample_options *samples);
 
 /* Writes a view of a profile. The caller checks the stream for errors. */
 PEVKIT_API struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,

@@ -1,9 +1,50 @@
+#include "cli/messages.h"
+#include "cli/output.h"
 #include "cli/record.h"
 #include "cli/report.h"
 #include "cli/target.h"
+#include <sys/file.h>
+
+static const char *page_pattern = "pevkit.html";
+static int format;
+
+static struct pevkit_error *write_page(struct pevkit_profile *profile, const char *path)
+{
+    AUTO(output) struct output output = {.stream = fopen(path, "ae"), .path = path};
+    /* Under a launcher, several ranks may write the same page: let the last do so whole. */
+    if (!output.stream)
+        return error_with_remedy(
+            error_system(errno, "cannot create '%s'", path),
+            "'pevkit report --format html -o FILE' writes the page elsewhere.");
+    flock(fileno(output.stream), LOCK_EX);
+    if (ftruncate(fileno(output.stream), 0) != 0 && errno != EINVAL)
+        return error_system(errno, "cannot replace '%s'", path);
+    struct pevkit_view_options view = {.size = sizeof view, .format = PEVKIT_VIEW_HTML};
+    TRY(pevkit_view_write(profile, &view, output.stream));
+    return output_finish(&output);
+}
+
+static struct pevkit_error *report(const struct recording_file *file, const char *page_path,
+                                   FILE *out)
+{
+    struct pevkit_sample_options samples = {.size = sizeof samples, .with_timeline = true};
+    struct pevkit_view_options view = {.size = sizeof view,
+                                       .format = (enum pevkit_view_format)format};
+    AUTO(pevkit_profile) struct pevkit_profile *profile = NULL;
+    TRY(pevkit_profile_create(&samples, &profile));
+    TRY(pevkit_profile_add_file(profile, file->final_path));
+    TRY(report_write_view(profile, view, out));
+    TRY(report_check_output(file->final_path, page_path));
+    TRY(write_page(profile, page_path));
+    if (view.format == PEVKIT_VIEW_TEXT)
+        message_print("wrote %s, and %s for a browser", file->path, page_path);
+    return NULL;
+}
 
 static struct pevkit_error *run(struct invocation *invocation)
 {
+    AUTO_FREE char *page_path = NULL;
+    TRY(expand_path_pattern(page_pattern, &page_path));
     AUTO(recording_file) struct recording_file file = {0};
     TRY(recording_file_create(&file, sampling_output_pattern()));
     if (!file.final_path)
@@ -15,16 +56,24 @@ static struct pevkit_error *run(struct invocation *invocation)
     struct pevkit_capture_totals totals;
     /* The report repeats the recording's notices. */
     TRY(record_target(invocation, &options, &file, false, &totals));
-    return report_print_default(file.final_path, invocation->operands[0] ? stderr : stdout);
+    return report(&file, page_path, invocation->operands[0] ? stderr : stdout);
 }
+
+static const struct option_group result_options = {
+    "Result",
+    OPTIONS(OPTION(0, "html", "FILE", store_text, &page_pattern,
+                   "the page (default: pevkit.html), with %h, %p and %r as for -o"),
+            OPTION(0, "format", "text|json", store_choice, &format, "how to print the report")),
+};
 
 const struct command profile_command = {
     .name = "profile",
-    .summary = "record a program and print where its time went",
+    .summary = "record a program, print where its time went, and write a page",
     .operands = "[-- COMMAND [ARGUMENT...]]",
-    .description = "Does 'record' and then 'report'. The recording stays, for other views of it.\n"
+    .description = "Does 'record', prints the report, and writes a page with a flame graph and a "
+                   "timeline. The recording stays, for other views of it.\n"
                    "\n"
                    "    pevkit profile -- python3 script.py",
-    .option_groups = OPTION_GROUPS(&target_options, &sampling_options),
+    .option_groups = OPTION_GROUPS(&target_options, &sampling_options, &result_options),
     .run = run,
 };

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "cli/options.h"
-#include <pevkit/profile.h>
+#include <pevkit/view.h>
 
 #define DEFAULT_RECORDING "perf.data"
 
-/* Prints the default text report of a recording, as `pevkit report -i PATH` does. */
-MUST_USE struct pevkit_error *report_print_default(const char *path, FILE *out);
+DEFINE_AUTO_POINTER(pevkit_profile)
+
+/* Writes a view to suit the stream, and then prints the profile's notices. */
+MUST_USE struct pevkit_error *report_write_view(struct pevkit_profile *profile,
+                                                struct pevkit_view_options options, FILE *out);
 
 /* The options that choose samples and say how to name their frames. */
 extern const struct option_group sample_option_group;

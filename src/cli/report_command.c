@@ -7,8 +7,6 @@
 #include <pevkit/view.h>
 #include <sys/ioctl.h>
 
-DEFINE_AUTO_POINTER(pevkit_profile)
-
 static struct text_list inputs;
 static const char *output_path;
 static int format;
@@ -65,7 +63,8 @@ static const struct option_group file_options = {
     OPTIONS(OPTION('i', "input", "FILE", store_text_list, &inputs,
                    "the recording (default " DEFAULT_RECORDING "; - is stdin); several merge"),
             OPTION('o', "output", "FILE", store_text, &output_path, "write the report here"),
-            OPTION(0, "format", "text|json|folded", store_choice, &format, "the report's format"),
+            OPTION(0, "format", "text|json|folded|svg|html", store_choice, &format,
+                   "the report's format"),
             FLAG(0, "stdio", &stdio, "print the report, as is always done"),
             FLAG(0, "stats", &stats, "only count the records of each type")),
 };
@@ -90,7 +89,7 @@ static const struct option_group view_options = {
             FLAG('n', "show-nr-samples", &view.sample_counts, "show sample counts too")),
 };
 
-static struct pevkit_error *write_view(struct pevkit_profile *profile,
+struct pevkit_error *report_write_view(struct pevkit_profile *profile,
                                        struct pevkit_view_options options, FILE *out)
 {
     struct winsize window;
@@ -98,22 +97,15 @@ static struct pevkit_error *write_view(struct pevkit_profile *profile,
     options.width = ioctl(fileno(out), TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
     TRY(pevkit_view_write(profile, &options, out));
     fflush(out);
-    message_print_notices(pevkit_profile_notices(profile), 0);
+    if (options.format != PEVKIT_VIEW_JSON || out != stderr)
+        message_print_notices(pevkit_profile_notices(profile), 0);
     return NULL;
-}
-
-struct pevkit_error *report_print_default(const char *path, FILE *out)
-{
-    AUTO(pevkit_profile) struct pevkit_profile *profile = NULL;
-    TRY(pevkit_profile_create(NULL, &profile));
-    TRY(pevkit_profile_add_file(profile, path));
-    return write_view(profile, (struct pevkit_view_options){.size = sizeof view}, out);
 }
 
 static struct pevkit_error *read_profile(struct pevkit_profile **profile)
 {
     struct pevkit_sample_options samples = sample_options_given();
-    TRY(pevkit_view_needs_lines(&view, &samples.with_lines));
+    TRY(pevkit_view_prepare(&view, &samples));
     TRY(pevkit_profile_create(&samples, profile));
     vector_for_each(path, &inputs.list)
         TRY(pevkit_profile_add_file(*profile, *path));
@@ -122,12 +114,13 @@ static struct pevkit_error *read_profile(struct pevkit_profile **profile)
 
 static struct pevkit_error *check_options(void)
 {
-    if (view.format == PEVKIT_VIEW_FOLDED &&
-        (stats || view.sort || view.function || view.has_percent_limit ||
-         view.tree == PEVKIT_TREE_BOTTOM_UP))
-        return error_new(PEVKIT_ERROR_USAGE,
-                         "folded stacks are always whole: they take no --stats, "
-                         "--sort, --function, --percent-limit or -g callee");
+    bool has_tables = view.format == PEVKIT_VIEW_TEXT || view.format == PEVKIT_VIEW_JSON;
+    if (!has_tables && (stats || view.sort))
+        return error_new(PEVKIT_ERROR_USAGE, "--stats and --sort need --format text or json");
+    if (!has_tables && view.format != PEVKIT_VIEW_SVG &&
+        (view.function || view.has_percent_limit || view.tree == PEVKIT_TREE_BOTTOM_UP))
+        return error_new(PEVKIT_ERROR_USAGE, "in this format stacks are always whole: it takes no "
+                                             "--function, --percent-limit or -g callee");
     vector_for_each(path, &inputs.list)
         TRY(report_check_output(*path, output_path));
     return NULL;
@@ -149,7 +142,7 @@ static struct pevkit_error *run(struct invocation *invocation)
     if (stats)
         TRY(report_print_stats(&inputs, view.format == PEVKIT_VIEW_JSON, output.stream));
     else
-        TRY(write_view(profile, view, output.stream));
+        TRY(report_write_view(profile, view, output.stream));
     return output_finish(&output);
 }
 

@@ -143,31 +143,9 @@ static struct pevkit_error *write_lines(struct folder *folder, FILE *out)
     return NULL;
 }
 
-/* The format holds one event: the one with the most samples. */
-static struct pevkit_error *choose_event(struct view *view)
-{
-    uint32_t chosen = NO_ID;
-    uint64_t most = 0;
-    size_t candidates = 0;
-    view_for_each_event(view) {
-        uint64_t samples = view_event(view)->kept.samples;
-        candidates += samples > 0;
-        if (samples > most) {
-            most = samples;
-            chosen = view->event;
-        }
-    }
-    view->event = chosen;
-    if (candidates < 2)
-        return NULL;
-    return notices_add(&view->profile->notices, PEVKIT_NOTICE_ADVICE,
-                       "these are the stacks of %s, one of %zu events; --event chooses another",
-                       view_event(view)->name, candidates);
-}
-
 struct pevkit_error *folded_view_write(struct view *view)
 {
-    TRY(choose_event(view));
+    TRY(view_choose_one_event(view));
     AUTO(folder) struct folder folder = {.profile = view->profile};
     TRY(vector_extend_to(&folder.function_labels, view->profile->functions.count));
     TRY(descend(&folder, NO_ID, &(uint32_t){NO_ID}));

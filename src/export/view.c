@@ -47,12 +47,18 @@ static struct pevkit_error *read_options(struct view *view,
     return view->keys.count ? NULL : add_sort_key(&view->keys, "");
 }
 
-struct pevkit_error *pevkit_view_needs_lines(const struct pevkit_view_options *options,
-                                             bool *needed)
+static bool needs_timeline(const struct view *view)
+{
+    return view->options.format == PEVKIT_VIEW_HTML;
+}
+
+struct pevkit_error *pevkit_view_prepare(const struct pevkit_view_options *options,
+                                         struct pevkit_sample_options *samples)
 {
     struct view view = {0};
     TRY(read_options(&view, options));
-    *needed = sort_keys_have(&view.keys, SORT_LINE);
+    samples->with_lines |= sort_keys_have(&view.keys, SORT_LINE);
+    samples->with_timeline |= needs_timeline(&view);
     return NULL;
 }
 
@@ -73,6 +79,34 @@ bool view_find_event(struct view *view)
         if (!wanted || matches(view_event(view)->name, wanted))
             return true;
     return false;
+}
+
+struct pevkit_error *view_choose_one_event(struct view *view)
+{
+    uint32_t chosen = NO_ID;
+    uint64_t most = 0;
+    size_t candidates = 0;
+    view_for_each_event(view) {
+        uint64_t samples = view_event(view)->kept.samples;
+        candidates += samples > 0;
+        if (samples > most) {
+            most = samples;
+            chosen = view->event;
+        }
+    }
+    view->event = chosen;
+    if (candidates < 2)
+        return NULL;
+    return notices_add(&view->profile->notices, PEVKIT_NOTICE_ADVICE,
+                       "these are the stacks of %s, one of %zu events; --event chooses another",
+                       view_event(view)->name, candidates);
+}
+
+char *view_title(const struct view *view)
+{
+    size_t count = view->profile->titles.count;
+    return count == 1 ? strdup(view->profile->titles.items[0])
+                      : text_format("%zu recordings", count);
 }
 
 static uint64_t whole_weight(const struct view *view)
@@ -132,6 +166,8 @@ struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,
     TRY(read_options(&view, options));
     if (sort_keys_have(&view.keys, SORT_LINE) && !profile->settings.with_lines)
         return error_new(PEVKIT_ERROR_USAGE, "cannot sort by line: the profile has no lines");
+    if (needs_timeline(&view) && !profile->settings.with_timeline)
+        return error_new(PEVKIT_ERROR_USAGE, "this format needs a profile with a timeline");
     TRY(check_events(&view));
     switch (view.options.format) {
     case PEVKIT_VIEW_TEXT:
@@ -140,6 +176,10 @@ struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,
         return json_view_write(&view);
     case PEVKIT_VIEW_FOLDED:
         return folded_view_write(&view);
+    case PEVKIT_VIEW_SVG:
+        return svg_view_write(&view);
+    case PEVKIT_VIEW_HTML:
+        return html_view_write(&view);
     }
     return error_new(PEVKIT_ERROR_USAGE, "there is no format %d", (int)view.options.format);
 }

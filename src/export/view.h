@@ -43,6 +43,12 @@ bool view_find_event(struct view *view);
     vector_for_each(entry, &(view)->profile->entries)                                              \
         if ((entry)->event == (view)->event)
 
+/* For a format that holds one event: moves to the most sampled, or to NO_ID, and says so. */
+MUST_USE struct pevkit_error *view_choose_one_event(struct view *view);
+
+/* What was measured, as a string for free(); NULL when memory runs out. */
+char *view_title(const struct view *view);
+
 double view_percent(const struct view *view, uint64_t weight);
 
 /* The least weight that is shown, by the options' limit or else by the view's usual one. */
@@ -54,3 +60,5 @@ bool view_wants_tree(const struct view *view, enum pevkit_view_tree direction);
 MUST_USE struct pevkit_error *text_view_write(struct view *view);
 MUST_USE struct pevkit_error *json_view_write(struct view *view);
 MUST_USE struct pevkit_error *folded_view_write(struct view *view);
+MUST_USE struct pevkit_error *svg_view_write(struct view *view);
+MUST_USE struct pevkit_error *html_view_write(struct view *view);

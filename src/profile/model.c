@@ -117,6 +117,15 @@ struct pevkit_error *profile_function_label(struct pevkit_profile *profile, uint
     return NULL;
 }
 
+enum stack_state profile_function_state(const struct profile_function *function)
+{
+    if (function->kind != FUNCTION_SYNTHETIC)
+        return STACK_RUNNING;
+    return text_equal(function->name, BLOCKED_FRAME_NAME)    ? STACK_BLOCKED
+           : text_equal(function->name, RUNNABLE_FRAME_NAME) ? STACK_RUNNABLE
+                                                             : STACK_RUNNING;
+}
+
 const char *thread_label(const struct thread_identity *thread, char storage[static 16])
 {
     if (thread->name && *thread->name)

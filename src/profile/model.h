@@ -105,6 +105,8 @@ struct pevkit_profile {
 DEFINE_AUTO_POINTER(pevkit_profile)
 
 #define CUT_FRAME_NAME "[cut]"
+#define RUNNABLE_FRAME_NAME "[runnable]"
+#define BLOCKED_FRAME_NAME "[blocked]"
 #define UNKNOWN_NAME "[unknown]"
 
 /* The profile's copy of a string; NULL stays NULL. */
@@ -130,6 +132,22 @@ static inline const struct profile_frame *profile_node_frame(const struct pevkit
                                                              uint32_t node)
 {
     return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
+/* A wait ends in a frame that names its state. */
+enum stack_state {
+    STACK_RUNNING,
+    STACK_RUNNABLE,
+    STACK_BLOCKED
+};
+
+enum stack_state profile_function_state(const struct profile_function *function);
+
+static inline enum stack_state profile_node_state(const struct pevkit_profile *profile,
+                                                  uint32_t node)
+{
+    return profile_function_state(
+        &profile->functions.items[profile_node_frame(profile, node)->function]);
 }
 
 /* As perf names a thread, even one without a name. The text may lie in `storage`. */
