@@ -26,6 +26,10 @@ struct pevkit_capture_options {
     size_t stack_bytes;        /* copied for each sample; the default suits the ring and the rate */
     bool raw_stacks;           /* store those bytes, and leave the unwinding to the reader */
     char *const *command_line; /* for the file's header: NULL-terminated, or NULL */
+    /* Record switches and wake-ups for pevkit_sched_read(). The sampling options do not apply. */
+    bool scheduling;
+    /* Let a short-lived detached process close the scheduler's tracepoints, which is slow. */
+    bool close_in_background;
 };
 
 struct pevkit_capture_totals {

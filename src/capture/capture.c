@@ -1,7 +1,8 @@
 #include "base/clock.h"
 #include "base/sized_struct.h"
 #include "capture/recorder.h"
-#include "capture/sampling_events.h"
+#include "capture/scheduling_events.h"
+#include "session/late_close.h"
 
 enum {
     /* Records come out within two waits: soon enough to open a binary that is about to go. */
@@ -28,7 +29,11 @@ struct pevkit_error *pevkit_capture_create(struct pevkit_session *session,
     TRY_ALLOC(created);
     created->session = session;
     TRY(SIZED_STRUCT_COPY(&created->options, options));
-    TRY(sampling_events_open(&created->events, session, &created->options, &created->notices));
+    TRY(created->options.scheduling
+            ? scheduling_events_open(&created->events, session, created->options.ring_bytes,
+                                     &created->notices)
+            : sampling_events_open(&created->events, session, &created->options,
+                                   &created->notices));
     *capture = TAKE(created);
     return NULL;
 }
@@ -38,6 +43,8 @@ void pevkit_capture_destroy(struct pevkit_capture *capture)
     if (!capture)
         return;
     recorder_destroy(capture->recorder);
+    if (capture->options.close_in_background)
+        event_list_destroy_without_waiting(TAKE(capture->events.list));
     sampling_events_deinit(&capture->events);
     pevkit_notices_deinit(&capture->notices);
     free(capture);
@@ -57,6 +64,7 @@ struct pevkit_error *pevkit_capture_start(struct pevkit_capture *capture, int fd
         .name = name,
         .as_pipe = as_pipe,
         .raw_stacks = capture->options.raw_stacks,
+        .scheduling = capture->options.scheduling,
         .header = {.events = events.items,
                    .event_count = events.count,
                    .command_line = capture->options.command_line,
@@ -120,10 +128,12 @@ struct pevkit_error *pevkit_capture_run(struct pevkit_capture *capture)
         return error_new(PEVKIT_ERROR_USAGE, "the capture has not been started");
     AUTO(pevkit_error) struct pevkit_error *error = record_until_the_end(capture);
     TRY(pevkit_event_list_disable(capture->events.list));
+    uint64_t end_ns = clock_now_ns();
     TRY(TAKE(error));
     for (bool more = true; more;)
         TRY(record_one_turn(capture, &more));
     TRY(notices_add_all(&capture->notices, pevkit_event_list_notices(capture->events.list)));
+    TRY(recorder_mark_end(capture->recorder, end_ns));
     return recorder_finish(capture->recorder, &capture->notices);
 }
 

@@ -19,6 +19,8 @@ struct recorder {
     struct name_collector *names;
     struct perfdata_writer *writer;
     bool raw_stacks;
+    bool scheduling;
+    const struct pevkit_event_info *switch_event; /* one that writes switch records, or NULL */
     struct perf_event_attr *stored_attrs;
     struct pevkit_event_info *stored_events;
     VECTOR(uint64_t) chain;
@@ -60,6 +62,8 @@ static struct pevkit_error *describe_stored_events(struct recorder *recorder,
         *attr = *opened->events[i].attr;
         recorder->stored_events[i] = opened->events[i];
         recorder->stored_events[i].attr = attr;
+        if (attr->context_switch)
+            recorder->switch_event = &recorder->stored_events[i];
         if (!replaces_stack_copies(recorder, attr))
             continue;
         attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
@@ -85,9 +89,11 @@ struct pevkit_error *recorder_create(const struct recorder_setup *setup, struct 
     TRY_ALLOC(created);
     created->raw_stacks = setup->raw_stacks;
     created->stored_notices = setup->header.notices->list.count;
+    created->scheduling = setup->scheduling;
     created->next_flush_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
     TRY(tracker_create(HOST_ARCHITECTURE, true, &created->tracker));
-    TRY(name_collector_create(samples_the_kernel(&setup->header), &created->names));
+    TRY(name_collector_create(!setup->scheduling && samples_the_kernel(&setup->header),
+                              &created->names));
     TRY(describe_stored_events(created, &setup->header));
     struct perfdata_header header = setup->header;
     header.events = created->stored_events;
@@ -144,7 +150,10 @@ struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit
 {
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        return add_sample(recorder, record);
+        if (!recorder->scheduling)
+            return add_sample(recorder, record);
+        recorder->totals.samples++;
+        break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
         recorder->totals.lost_records += record->lost.count;
@@ -153,9 +162,29 @@ struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit
         recorder->totals.throttles++;
         break;
     default:
-        TRY(tracker_observe(recorder->tracker, record));
+        if (!recorder->scheduling)
+            TRY(tracker_observe(recorder->tracker, record));
+        else if (record->type == PERF_RECORD_MMAP2)
+            return NULL;
     }
     return perfdata_writer_add_records(recorder->writer, record->bytes, record->bytes->size);
+}
+
+/* Naming the idle task changes nothing for any reader. */
+struct pevkit_error *recorder_mark_end(struct recorder *recorder, uint64_t time)
+{
+    const struct pevkit_event_info *event = recorder->switch_event;
+    if (!event || !event->id_count)
+        return NULL;
+    struct pevkit_record mark = {.type = PERF_RECORD_COMM,
+                                 .event = event,
+                                 .id = event->ids[0],
+                                 .time = time,
+                                 .comm.name = "swapper"};
+    recorder->encoded.size = 0;
+    TRY(record_encode(event->attr, &mark, &recorder->encoded));
+    return perfdata_writer_add_records(recorder->writer, recorder->encoded.bytes,
+                                       recorder->encoded.size);
 }
 
 struct pevkit_error *recorder_checkpoint(struct recorder *recorder)

@@ -11,6 +11,7 @@ struct recorder_setup {
     const char *name;
     bool as_pipe;
     bool raw_stacks;
+    bool scheduling;               /* samples have no stacks or addresses to name */
     struct perfdata_header header; /* with the attrs as they were opened */
 };
 
@@ -28,6 +29,9 @@ MUST_USE struct pevkit_error *recorder_add(struct recorder *recorder,
 MUST_USE struct pevkit_error *recorder_checkpoint(struct recorder *recorder);
 
 /* `notices` are the header's, which may have grown. */
+/* With switch records, says how long the last waits went on. */
+MUST_USE struct pevkit_error *recorder_mark_end(struct recorder *recorder, uint64_t time);
+
 MUST_USE struct pevkit_error *recorder_finish(struct recorder *recorder,
                                               const struct pevkit_notices *notices);
 

@@ -6,6 +6,7 @@
     X(record) \
     X(report) \
     X(script) \
+    X(sched_record) \
     X(list) \
     X(help)
 /* clang-format on */

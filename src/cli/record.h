@@ -6,6 +6,7 @@
 #include <pevkit.h>
 
 extern const struct option_group sampling_options;
+extern const struct option_group recording_options; /* only their -m and -o */
 
 /* The capture that those options describe. */
 struct pevkit_capture_options sampling_from_options(const struct invocation *invocation);

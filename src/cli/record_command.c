@@ -35,6 +35,14 @@ static void print_summary(const struct recording_file *file,
                   totals->samples == 1 ? "" : "s", buffer_text(&cut));
 }
 
+static void print_scheduling_summary(const struct recording_file *file,
+                                     const struct pevkit_capture_totals *totals)
+{
+    message_print("wrote %s (%s); `pevkit sched latency` reads it",
+                  file->is_stdout ? "stdout" : file->path,
+                  text_of_bytes(totals->bytes_written).text);
+}
+
 static struct pevkit_error *print_json_summary(const struct recording_file *file,
                                                const struct pevkit_capture_totals *totals,
                                                FILE *out)
@@ -47,11 +55,12 @@ static struct pevkit_error *print_json_summary(const struct recording_file *file
                                      (json_int_t)totals->throttles));
 }
 
-static struct pevkit_error *run(struct invocation *invocation)
+static struct pevkit_error *record_and_sum_up(struct invocation *invocation, bool scheduling)
 {
     AUTO(recording_file) struct recording_file file = {0};
     TRY(recording_file_create(&file, sampling_output_pattern()));
     struct pevkit_capture_options options = sampling_from_options(invocation);
+    options.scheduling = scheduling;
     struct pevkit_capture_totals totals;
     bool as_text = summary_format == SUMMARY_TEXT;
     TRY(record_target(invocation, &options, &file, as_text && !quiet, &totals));
@@ -59,9 +68,19 @@ static struct pevkit_error *run(struct invocation *invocation)
         return print_json_summary(&file, &totals,
                                   invocation->operands[0] || file.is_stdout ? stderr : stdout);
     if (!quiet)
-        print_summary(&file, &totals);
+        (scheduling ? print_scheduling_summary : print_summary)(&file, &totals);
     print_losses(&totals);
     return NULL;
+}
+
+static struct pevkit_error *run(struct invocation *invocation)
+{
+    return record_and_sum_up(invocation, false);
+}
+
+static struct pevkit_error *run_scheduling(struct invocation *invocation)
+{
+    return record_and_sum_up(invocation, true);
 }
 
 static const struct option_group summary_options = {
@@ -84,4 +103,19 @@ const struct command record_command = {
         "    pevkit record -p 1234 --duration 10s",
     .option_groups = OPTION_GROUPS(&target_options, &sampling_options, &summary_options),
     .run = run,
+};
+
+const struct command sched_record_command = {
+    .name = "sched record",
+    .summary = "record when threads run, wait and wake each other",
+    .operands = "[-- COMMAND [ARGUMENT...]]",
+    .description =
+        "Records every switch and wake-up on the machine, and which threads are the target's, for "
+        "`sched latency` and `sched timehist`. Without root it records the target's own switches, "
+        "and says what those cannot tell.\n"
+        "\n"
+        "    pevkit sched record -- make -j8\n"
+        "    pevkit sched record -p 1234 --duration 10s",
+    .option_groups = OPTION_GROUPS(&target_options, &recording_options, &summary_options),
+    .run = run_scheduling,
 };

@@ -54,6 +54,16 @@ static struct pevkit_error *store_call_graph(const struct option_spec *option, c
 /* As in perf, -g beside --call-graph leaves that choice alone. */
 static bool stacks_asked_for;
 
+#define RING_OPTION                                                                                \
+    OPTION('m', "mmap-pages", "SIZE", store_ring_size, NULL,                                       \
+           "each CPU's ring, in pages or as a size such as 4M")
+#define OUTPUT_OPTION                                                                              \
+    OPTION('o', "output", "FILE", store_text, &output_pattern,                                     \
+           "the recording (default: perf.data); %h, %p and %r are the host, pid and rank, "        \
+           "and - is stdout")
+
+const struct option_group recording_options = {"Recording", OPTIONS(RING_OPTION, OUTPUT_OPTION)};
+
 const struct option_group sampling_options = {
     "Sampling",
     OPTIONS(OPTION('e', "event", "EVENTS", store_text_list, &events,
@@ -61,8 +71,7 @@ const struct option_group sampling_options = {
             OPTION('F', "freq", "HZ", store_frequency, &capture.frequency,
                    "samples a second, or 'max' (default: 999)"),
             OPTION('c', "count", "N", store_positive, &capture.period, "sample every Nth event"),
-            OPTION('m', "mmap-pages", "SIZE", store_ring_size, NULL,
-                   "each CPU's ring, in pages or as a size such as 4M"),
+            RING_OPTION,
             OPTION('D', "delay", "MS", store_milliseconds, &capture.delay_ns,
                    "start sampling after this long"),
             FLAG('g', NULL, &stacks_asked_for, "record stacks, which is the default"),
@@ -71,9 +80,7 @@ const struct option_group sampling_options = {
                    "frame-pointer walk, or record no stacks"),
             FLAG(0, "raw-stacks", &capture.raw_stacks,
                  "store the stack bytes, as perf does; they may hold secrets"),
-            OPTION('o', "output", "FILE", store_text, &output_pattern,
-                   "the recording (default: perf.data); %h, %p and %r are the host, pid and rank, "
-                   "and - is stdout")),
+            OUTPUT_OPTION),
 };
 
 struct pevkit_capture_options sampling_from_options(const struct invocation *invocation)
@@ -81,6 +88,7 @@ struct pevkit_capture_options sampling_from_options(const struct invocation *inv
     struct pevkit_capture_options options = capture;
     options.events = events.list.items;
     options.event_count = events.list.count;
+    options.close_in_background = true;
     options.command_line = invocation->command_line;
     return options;
 }
