@@ -32,6 +32,9 @@ struct pevkit_command_end {
     int signal;          /* the signal that killed the command, or 0 */
     uint64_t elapsed_ns; /* from the start to the end of the session */
     struct rusage usage; /* of the command and the children that it waited for */
+    uint64_t peak_bytes; /* resident in the largest of those processes; 0 if no command ended */
+    bool peak_is_bound;  /* it may be the caller's own, from before the exec: the true peak is no
+                            higher */
 };
 
 /*
@@ -78,3 +81,9 @@ PEVKIT_API void pevkit_session_abandon(struct pevkit_session *session, int signa
  */
 PEVKIT_API struct pevkit_error *pevkit_session_finish(struct pevkit_session *session,
                                                       struct pevkit_command_end *end);
+
+#define PEVKIT_THREAD_NAME_SIZE 64
+
+/* Gives a running thread's name, which may hold any bytes. Returns false if there is no such
+ * thread. */
+PEVKIT_API bool pevkit_thread_name(pid_t tid, char name[PEVKIT_THREAD_NAME_SIZE]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define NS_PER_US UINT64_C(1000)
@@ -24,4 +25,9 @@ static inline struct timespec clock_timespec(uint64_t nanoseconds)
 {
     return (struct timespec){(time_t)(nanoseconds / NS_PER_SECOND),
                              (long)(nanoseconds % NS_PER_SECOND)};
+}
+
+static inline uint64_t clock_timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }

@@ -7,7 +7,8 @@
 #include <sys/wait.h>
 
 enum {
-    STATUS_NOT_RUN = 126
+    STATUS_NOT_RUN = 126,
+    EXECVP_KILOBYTES = 384 /* what a held command may still page in on its way to the exec */
 };
 
 /* The exec will drop the caller's handlers; until then they must not run in the wrong process. */
@@ -21,9 +22,13 @@ static void drop_signal_handlers(void)
     }
 }
 
-/* The gate brings one byte to go ahead, and takes back the errno of a failed exec. */
+/* The gate takes our size, brings one byte to go ahead, and takes back the errno of a failed exec.
+ */
 static _Noreturn void wait_then_exec(int gate, char *const *command, bool stdout_to_stderr)
 {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    send(gate, &usage.ru_maxrss, sizeof usage.ru_maxrss, MSG_NOSIGNAL);
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(STATUS_NOT_RUN);
@@ -62,6 +67,8 @@ struct pevkit_error *launch_init(struct launch *launch, char *const *command, bo
     launch->pid = pid;
     launch->held = true;
     launch->gate = take_descriptor(&ours);
+    close_and_forget(&theirs);
+    TEMP_FAILURE_RETRY(read(launch->gate, &launch->held_kilobytes, sizeof launch->held_kilobytes));
     return NULL;
 }
 
@@ -178,5 +185,7 @@ struct pevkit_error *launch_collect(struct launch *launch, struct pevkit_command
         return error_with_remedy(error_system(errno, "cannot learn how '%s' ended", launch->name),
                                  "Do not ignore SIGCHLD or wait for the command elsewhere.");
     launch_describe_end(status, end);
+    end->peak_bytes = (uint64_t)end->usage.ru_maxrss * 1024;
+    end->peak_is_bound = end->usage.ru_maxrss <= launch->held_kilobytes + EXECVP_KILOBYTES;
     return NULL;
 }

@@ -11,6 +11,8 @@ struct launch {
     char *name;
     bool held;
     int gate; /* while it is held */
+    long
+        held_kilobytes; /* its resident size before the exec, which the kernel counts in its peak */
 };
 
 /* If this process dies while the command is held, the command never runs. */
