@@ -4,6 +4,8 @@
 #define COMMANDS(X) \
     X(profile) \
     X(record) \
+    X(stat) \
+    X(list) \
     X(report) \
     X(script) \
     X(sched_record) \

@@ -44,6 +44,7 @@ struct pevkit_error *target_from_options(char **command, struct pevkit_target *t
 
 static struct pevkit_session *current_session;
 static struct sigaction original_actions[NSIG];
+static volatile sig_atomic_t last_signal;
 static int signal_count;
 static uint64_t last_signal_ns;
 
@@ -67,6 +68,7 @@ static void pass_signal_on(int signal, bool from_terminal)
 {
     static const char leaving[] = "pevkit: the command has not ended; leaving it to run\n";
     pid_t command = pevkit_session_command_pid(current_session);
+    last_signal = signal;
     int count = count_signal(from_terminal);
     if (count > SIGNALS_TO_ABANDON) {
         sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -132,4 +134,9 @@ void interruptible_session_deinit(struct interruptible_session *holder)
     for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
         sigaction(changed_signals[i], &original_actions[changed_signals[i]], NULL);
     pevkit_session_destroy(TAKE(holder->session));
+}
+
+int interruptible_session_signal(void)
+{
+    return last_signal;
 }

@@ -19,3 +19,6 @@ MUST_USE struct pevkit_error *interruptible_session_init(struct interruptible_se
                                                          const struct pevkit_target *target);
 void interruptible_session_deinit(struct interruptible_session *holder);
 DEFINE_AUTO_VALUE(interruptible_session)
+
+/* The last of those signals that has come, or 0. */
+int interruptible_session_signal(void);
