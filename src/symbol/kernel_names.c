@@ -18,6 +18,7 @@ enum {
 enum progress {
     READ_NOTHING,
     READ_CORE,
+    REST_WANTED, /* it comes after the whole core list, so it is read only if it is needed */
     READ_ALL
 };
 
@@ -180,7 +181,7 @@ static struct pevkit_error *read_loaded(struct kernel_names *names, struct kalls
 static void announce(struct kernel_names *names, enum progress progress)
 {
     pthread_mutex_lock(&names->lock);
-    names->progress = progress;
+    names->progress = MAXIMUM(names->progress, progress);
     pthread_cond_broadcast(&names->progressed);
     pthread_mutex_unlock(&names->lock);
 }
@@ -199,6 +200,7 @@ static void *read_names(void *argument)
     AUTO(kallsyms) struct kallsyms kallsyms = {0};
     names->core_error = read_core(names, &kallsyms);
     announce(names, READ_CORE);
+    wait_for(names, REST_WANTED);
     if (names->core.end)
         names->loaded_error = read_loaded(names, &kallsyms);
     announce(names, READ_ALL);
@@ -221,6 +223,7 @@ void kernel_names_destroy(struct kernel_names *names)
     if (!names)
         return;
     names->cancelled = true;
+    announce(names, REST_WANTED);
     pthread_join(names->thread, NULL);
     symbol_table_deinit(&names->core.table);
     symbol_table_deinit(&names->loaded.table);
@@ -274,6 +277,7 @@ struct pevkit_error *kernel_names_find(struct kernel_names *names, uint64_t addr
     if (!part)
         return NULL;
     if (part == &names->loaded) {
+        announce(names, REST_WANTED);
         wait_for(names, READ_ALL);
         TRY(TAKE(names->loaded_error));
     }
@@ -288,8 +292,12 @@ bool kernel_names_is_ready(struct kernel_names *names, uint64_t address)
 {
     enum progress progress = names->progress;
     uint64_t shift;
-    return progress == READ_ALL ||
-           (progress == READ_CORE && part_for(names, address, &shift) != &names->loaded);
+    if (progress == READ_NOTHING || progress == READ_ALL)
+        return progress == READ_ALL;
+    if (part_for(names, address, &shift) != &names->loaded)
+        return true;
+    announce(names, REST_WANTED);
+    return false;
 }
 
 const char *kernel_names_missing_reason(struct kernel_names *names)
