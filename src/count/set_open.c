@@ -57,11 +57,12 @@ static struct pevkit_error *order_counters(struct pevkit_set *set, struct open_o
 }
 
 static enum scaling scaling_of(const struct target *target, const struct set_counter *counter,
-                               bool summed)
+                               bool summed, bool never_waits)
 {
     const struct event_spec *spec = &counter->placed.spec;
+    /* The kernel's two times for a cgroup can jump apart, even for an event that never waits. */
     if (target->kind == TARGET_CPUS)
-        return SCALE_BY_TIME;
+        return target->cgroup_fd >= 0 && never_waits ? SCALE_NEVER : SCALE_BY_TIME;
     if (target->cpus_given && counter->stand_in == SCHEDULER_MIGRATIONS)
         return SCALE_UNKNOWN_COUNT;
     if (spec->one_core_type)
@@ -80,7 +81,9 @@ static struct pevkit_error *choose_scaling(struct pevkit_set *set, struct open_o
         const struct set_counter *counter = *slot;
         enum scaling *scaling = &set->events.items[counter->event].scaling;
         if (!counter->unsupported)
-            *scaling = scaling_of(set_target(set), counter, *scaling != SCALE_UNSUPPORTED);
+            *scaling = scaling_of(set_target(set), counter, *scaling != SCALE_UNSUPPORTED,
+                                  set_counter_class(set, (size_t)(slot - set->counters.items)) <=
+                                      CLASS_PROBE);
         needs_reference |= *scaling == SCALE_BEYOND_SLACK;
     }
     if (!needs_reference)
