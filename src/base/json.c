@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/text.h"
+#include <math.h>
 
 enum {
     DUMP_FLAGS = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)
@@ -28,6 +29,23 @@ json_t *json_text(const char *text)
 json_t *json_count(uint64_t count)
 {
     return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);
+}
+
+json_t *json_amount(double amount)
+{
+    if (!isfinite(amount))
+        return json_null();
+    bool is_whole = fabs(amount) < 0x1p63 && amount == (double)(json_int_t)amount;
+    return is_whole ? json_integer((json_int_t)amount) : json_real(amount);
+}
+
+json_t *json_notices(const struct pevkit_notices *notices)
+{
+    json_auto_t *texts = json_array();
+    for (size_t i = 0; pevkit_notices_get(notices, i); i++)
+        if (json_array_append_new(texts, json_text(pevkit_notices_get(notices, i)->text)) != 0)
+            return NULL;
+    return TAKE(texts);
 }
 
 static struct pevkit_error *dump(FILE *out, json_t *taken, size_t flags)

@@ -10,6 +10,12 @@ json_t *json_text(const char *text);
 /* An integer, or a real if it is past the range of jansson's. */
 json_t *json_count(uint64_t count);
 
+/* An integer if it is whole, a real if not, and null if it is not finite. */
+json_t *json_amount(double amount);
+
+/* An array of the notices' texts. */
+json_t *json_notices(const struct pevkit_notices *notices);
+
 /* Prints the value and a newline, and releases it. NULL, as from a failed json_pack, is an error.
  */
 MUST_USE struct pevkit_error *json_print(FILE *out, json_t *value);

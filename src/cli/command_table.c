@@ -5,6 +5,7 @@
     X(profile) \
     X(record) \
     X(stat) \
+    X(compare) \
     X(list) \
     X(report) \
     X(script) \

@@ -3,16 +3,9 @@
 #include "cli/stat/printer.h"
 #include <math.h>
 
-static json_t *number(long double value)
-{
-    if (value == floorl(value) && value < 0x1p63L)
-        return json_integer((json_int_t)value);
-    return json_real((double)value);
-}
-
 static json_t *mean_ns(const struct tally *time)
 {
-    return time->count ? number(roundl(time->mean)) : json_null();
+    return time->count ? json_count((uint64_t)roundl(time->mean)) : json_null();
 }
 
 static json_t *describe_derived(const struct derived *derived)
@@ -28,18 +21,19 @@ static json_t *describe_line(const struct line *line)
     const struct cell *cell = line->cell;
     const struct pevkit_set_part *place = &line->part->place;
     bool counted = cell_is_counted(cell);
-    return json_pack(
-        "{so so* so* so* so so ss so* so so so*}", "name", json_text(line->event->name), "cpu",
-        place->cpu < 0 ? NULL : json_integer(place->cpu), "tid",
-        place->tid < 0 ? NULL : json_integer(place->tid), "thread",
-        place->tid < 0 ? NULL : json_text(line->part->thread_name), "value",
-        counted ? number(line_value(line)) : json_null(), "unit", json_text(line->event->unit),
-        "state", pevkit_reading_state_name(cell->state), "standard_error",
-        counted && cell->count.count > 1
-            ? json_real(tally_standard_error(&cell->count) * line->event->scale)
-            : NULL,
-        "enabled_ns", mean_ns(&cell->enabled_ns), "running_ns", mean_ns(&cell->running_ns),
-        "derived", describe_derived(&line->derived));
+    return json_pack("{so so* so* so* so so ss so* so so so*}", "name",
+                     json_text(line->event->name), "cpu",
+                     place->cpu < 0 ? NULL : json_integer(place->cpu), "tid",
+                     place->tid < 0 ? NULL : json_integer(place->tid), "thread",
+                     place->tid < 0 ? NULL : json_text(line->part->thread_name), "value",
+                     counted ? json_amount((double)line_value(line)) : json_null(), "unit",
+                     json_text(line->event->unit), "state", pevkit_reading_state_name(cell->state),
+                     "standard_error",
+                     counted && cell->count.count > 1
+                         ? json_real(tally_standard_error(&cell->count) * line->event->scale)
+                         : NULL,
+                     "enabled_ns", mean_ns(&cell->enabled_ns), "running_ns",
+                     mean_ns(&cell->running_ns), "derived", describe_derived(&line->derived));
 }
 
 struct pevkit_error *print_json(const struct printer *printer, const struct lines *lines,
@@ -48,9 +42,7 @@ struct pevkit_error *print_json(const struct printer *printer, const struct line
     json_auto_t *events = json_array();
     vector_for_each(line, &lines->list)
         TRY(json_push(events, describe_line(line)));
-    json_auto_t *texts = json_array();
-    for (size_t i = 0; pevkit_notices_get(notices, i); i++)
-        TRY(json_push(texts, json_text(pevkit_notices_get(notices, i)->text)));
+    json_auto_t *texts = json_notices(notices);
     const struct stat_table *table = lines->table;
     const struct table_times *times = &table->times;
     if (table->interval_end_ns) {
@@ -69,8 +61,8 @@ struct pevkit_error *print_json(const struct printer *printer, const struct line
                   "elapsed_ns", mean_ns(&times->elapsed_ns), "counted_ns",
                   mean_ns(&times->counting_ns), "user_ns", mean_ns(&times->user_ns), "system_ns",
                   mean_ns(&times->system_ns), "peak_bytes",
-                  times->user_ns.count ? number(times->peak_bytes) : json_null(), "peak_is_bound",
-                  times->peak_is_bound, "events", events, "notices", texts));
+                  times->user_ns.count ? json_count(times->peak_bytes) : json_null(),
+                  "peak_is_bound", times->peak_is_bound, "events", events, "notices", texts));
 }
 
 void print_json_end(const struct printer *printer)
