@@ -17,5 +17,6 @@
 #include <pevkit/profile.h>
 #include <pevkit/record.h>
 #include <pevkit/recording.h>
+#include <pevkit/sched.h>
 #include <pevkit/session.h>
 #include <pevkit/view.h>

@@ -10,6 +10,8 @@
     X(report) \
     X(script) \
     X(sched_record) \
+    X(sched_latency) \
+    X(sched_timehist) \
     X(list) \
     X(help)
 /* clang-format on */
