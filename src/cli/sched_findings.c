@@ -102,8 +102,9 @@ static void print_busiest(const struct sched_view *view, const struct pevkit_sch
     bool on_storage = name->uninterruptible_ns > MAXIMUM(name->running_ns, name->runnable_ns);
     fputs("The busiest, ", view->out);
     text_print(view->out, sched_thread_label(name).text);
-    fprintf(view->out, ", ran for %.0f%% of the time and slept for %.0f%%%s.\n",
-            percent(name->running_ns, life), percent(name->blocked_ns, life),
+    fprintf(view->out, ", was %.0f%% running, %.0f%% runnable and %.0f%% blocked%s.\n",
+            percent(name->running_ns, life), percent(name->runnable_ns, life),
+            percent(name->blocked_ns, life),
             name->running_ns > life / 5 * 4 ? ": `pevkit profile` shows where" : "");
     if (on_storage)
         fprintf(view->out,

@@ -16,7 +16,8 @@ static struct pevkit_error *add_task(struct schedule *schedule, struct task **ta
     (*task)->thread = (struct schedule_thread){.serial = (uint32_t)schedule->tasks.count,
                                                .pid = PEVKIT_UNKNOWN_ID,
                                                .tid = PEVKIT_UNKNOWN_ID,
-                                               .kernel_id = PEVKIT_UNKNOWN_ID};
+                                               .kernel_id = PEVKIT_UNKNOWN_ID,
+                                               .is_target = schedule->all_are_targets};
     (*task)->open = (struct schedule_interval){.thread = &(*task)->thread,
                                                .before = SCHEDULE_UNRECORDED,
                                                .state = SCHEDULE_UNRECORDED,

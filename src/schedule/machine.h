@@ -48,6 +48,8 @@ struct schedule {
     bool has_switch_records;
     bool has_switch_tracepoint;
     bool has_waking;
+    bool all_are_targets;
+    uint64_t break_time;         /* when the latest break was found */
     uint64_t loss_time;          /* of the latest loss */
     uint64_t unplaced_loss_time; /* and of the latest on an unknown CPU */
 

@@ -180,6 +180,9 @@ static struct pevkit_error *add_name(struct schedule *schedule, struct cpu *cpu,
     struct task *task;
     TRY(task_behind_record(schedule, record->comm.exec ? cpu : NULL, record, &task));
     task_set_name(task, record->comm.name);
+    /* perf's descriptions have no time, and it traces the scheduler only system-wide. */
+    schedule->all_are_targets |=
+        schedule->totals.sees_every_task && (!record->time || record->misc & MARK_WHOLE_SYSTEM);
     task->thread.is_target |= !(record->misc & MARK_BYSTANDER);
     if (task->open.state != SCHEDULE_UNRECORDED || !record->time)
         return NULL;
@@ -207,7 +210,8 @@ static struct pevkit_error *add_fork(struct schedule *schedule, const struct pev
     TRY(task_from_fork(schedule, record, &task));
     /* Otherwise it becomes a target with its first name or switch record, if it has any. */
     task->thread.is_target =
-        !(record->misc & MARK_BYSTANDER) && record->event && record->event->attr->inherit;
+        !(record->misc & MARK_BYSTANDER) &&
+        (schedule->totals.sees_every_task || (record->event && record->event->attr->inherit));
     if (schedule->has_switch_records)
         task_begin(schedule, task, SCHEDULE_RUNNABLE);
     return NULL;
@@ -241,9 +245,12 @@ struct pevkit_error *schedule_add(struct schedule *schedule, const struct pevkit
     struct schedule_totals *totals = &schedule->totals;
     if (!totals->has_switches)
         return NULL;
-    if (UNLIKELY(!totals->start))
-        totals->start = record->time;
-    totals->end = MAXIMUM(totals->end, record->time);
+    /* Tracepoints may be enabled long after the event that carries the other records. */
+    if (!totals->sees_every_task || record->type == PERF_RECORD_SAMPLE ||
+        record->type == PERF_RECORD_LOST) {
+        totals->start = totals->start ?: record->time;
+        totals->end = MAXIMUM(totals->end, record->time);
+    }
     struct cpu *cpu;
     TRY(find_cpu(schedule, record->cpu, &cpu));
     if (record->type == PERF_RECORD_SAMPLE)

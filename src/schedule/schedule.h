@@ -97,7 +97,7 @@ DEFINE_AUTO_POINTER(schedule)
 MUST_USE struct pevkit_error *schedule_add_event(struct schedule *schedule,
                                                  const struct pevkit_event_info *event);
 
-/* Takes every record. Any with a time extends the recording to that time. */
+/* Takes every record. Its time extends the recording; with `sees_every_task`, only a sample's. */
 MUST_USE struct pevkit_error *schedule_add(struct schedule *schedule,
                                            const struct pevkit_record *record);
 

@@ -26,6 +26,10 @@ static struct pevkit_error *enter_at(struct schedule *schedule, struct task *tas
     struct schedule_interval *open = &task->open;
     if (spans_a_loss(schedule, open))
         open->state = SCHEDULE_UNKNOWN;
+    /* A wait with no end in sight may have ended in a break, unseen like all that followed. */
+    if (open->state == SCHEDULE_RUNNABLE && state != SCHEDULE_RUNNING &&
+        schedule->break_time > open->start)
+        open->state = SCHEDULE_UNKNOWN;
     open->end = time;
     open->after = state;
     TRY(schedule->visit(schedule->context, open));
@@ -69,6 +73,12 @@ static void give_cpu(struct schedule *schedule, struct cpu *cpu, struct task *ta
     cpu->has_been_idle |= task == &schedule->idle;
 }
 
+static void count_break(struct schedule *schedule)
+{
+    schedule->totals.breaks++;
+    schedule->break_time = now(schedule);
+}
+
 /* It left its CPU unseen, so nobody knows when, or who has that CPU now. */
 static void lose_track(struct schedule *schedule, struct task *task)
 {
@@ -88,7 +98,10 @@ struct pevkit_error *task_wake(struct schedule *schedule, struct task *task,
         task->early_wake = wake;
         task->early_wake_time = now(schedule);
     }
-    /* A task that is preempted on its way to sleep may be woken while it is runnable. */
+    /* Only a task that was preempted on its way to sleep can be woken while it is runnable. */
+    if (task->open.state == SCHEDULE_RUNNABLE && task->open.before != SCHEDULE_RUNNING &&
+        schedule->totals.sees_every_task)
+        task->open.state = SCHEDULE_UNKNOWN;
     if (task->open.state != SCHEDULE_BLOCKED && task->open.state != SCHEDULE_UNKNOWN)
         return NULL;
     task->open.wake = wake;
@@ -124,7 +137,8 @@ struct pevkit_error *task_switch_in(struct schedule *schedule, struct task *task
                            was_queued_at_start(schedule, task, cpu) ? SCHEDULE_RUNNABLE
                                                                     : SCHEDULE_BLOCKED);
     if (UNLIKELY(task->open.state == SCHEDULE_RUNNING)) {
-        schedule->totals.breaks += !spans_a_loss(schedule, &task->open);
+        if (!spans_a_loss(schedule, &task->open))
+            count_break(schedule);
         lose_track(schedule, task);
     }
     if (task->open.state == SCHEDULE_BLOCKED && task->early_wake_time &&
@@ -150,11 +164,11 @@ static struct pevkit_error *mend_break(struct schedule *schedule, struct task *t
                                        struct cpu *cpu)
 {
     uint64_t last_link = schedule->totals.sees_every_task ? cpu->since : 0;
-    if (cpu && cpu->current) {
-        schedule->totals.breaks +=
-            MAXIMUM(cpu->loss_time, schedule->unplaced_loss_time) <= cpu->since;
-        lose_track(schedule, cpu->current);
-    }
+    struct task *displaced = cpu ? cpu->current : NULL;
+    bool is_break =
+        displaced && MAXIMUM(cpu->loss_time, schedule->unplaced_loss_time) <= cpu->since;
+    if (displaced)
+        lose_track(schedule, displaced);
     if (task != &schedule->idle) {
         lose_track(schedule, task);
         assume_since_start(schedule, task, SCHEDULE_UNKNOWN);
@@ -162,6 +176,8 @@ static struct pevkit_error *mend_break(struct schedule *schedule, struct task *t
             TRY(enter_at(schedule, task, SCHEDULE_UNKNOWN, last_link));
         task->open.state = SCHEDULE_UNKNOWN;
     }
+    if (is_break)
+        count_break(schedule);
     return start_running(schedule, task, cpu);
 }
 

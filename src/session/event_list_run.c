@@ -226,12 +226,16 @@ static struct pevkit_error *next_bytes(struct pevkit_event_list *list,
     return NULL;
 }
 
-/* The stand-in also describes tasks of other cgroups and CPUs. */
+/* The stand-in also describes tasks of other cgroups and CPUs, and a parent, any child. */
 static void mark_bystander(const struct pevkit_event_list *list,
                            const struct perf_event_header *bytes)
 {
-    if ((bytes->type == PERF_RECORD_COMM || bytes->type == PERF_RECORD_FORK) &&
-        target_is_partial(session_target(list->session)))
+    if (bytes->type != PERF_RECORD_COMM && bytes->type != PERF_RECORD_FORK)
+        return;
+    const struct target *target = session_target(list->session);
+    if (target_is_partial(target) ||
+        (bytes->type == PERF_RECORD_FORK && target->kind != TARGET_CPUS &&
+         !list->carrier->info.attr->inherit))
         ((struct perf_event_header *)bytes)->misc |= MARK_BYSTANDER;
 }
 

@@ -31,7 +31,10 @@ static struct pevkit_error *add_name(const struct snapshot *snapshot, pid_t pid,
     struct task_status status;
     if (!task_read_status(tid, &status))
         return NULL;
-    uint16_t marks = (status.state == 'R' ? MARK_QUEUED : 0) |
+    bool whole_system =
+        snapshot->target->kind == TARGET_CPUS && !target_is_partial(snapshot->target);
+    uint16_t marks = (whole_system ? MARK_WHOLE_SYSTEM : 0) |
+                     (status.state == 'R' ? MARK_QUEUED : 0) |
                      (is_measured(snapshot->target, pid, tid) ? 0 : MARK_BYSTANDER);
     return add_record(snapshot, (struct pevkit_record){.type = PERF_RECORD_COMM,
                                                        .misc = marks,
