@@ -39,6 +39,17 @@ pevkit_catalog_notices(const struct pevkit_catalog *catalog);
 /* Gives an attr's event and modifiers in perf's syntax, as a string for free(). */
 PEVKIT_API struct pevkit_error *pevkit_attr_name(const struct perf_event_attr *attr, char **name);
 
+/*
+ * Gives the attr's other fields that are set, with their bits by name, as a string for free():
+ * "size=128 sample_freq=999 sample_type=IP|TID disabled".
+ */
+PEVKIT_API struct pevkit_error *pevkit_attr_settings(const struct perf_event_attr *attr,
+                                                     char **settings);
+
+/* Returns the name of each field in turn and gives its value, or returns NULL past the last. */
+PEVKIT_API const char *pevkit_attr_field(const struct perf_event_attr *attr, size_t index,
+                                         uint64_t *value);
+
 /* What the kernel considers about the thread that opens an event. */
 struct pevkit_credentials {
     pid_t pid;

@@ -37,17 +37,18 @@ static struct pevkit_error *choose_place(const struct target *target, const stru
     return NULL;
 }
 
-/* The trial descriptor of the first counter before this one in its group, or -1. */
-static int leader_of(const struct pevkit_set *set, size_t index)
+/* The first counter before this one in its group that has a trial open, or NULL. */
+static const struct set_counter *leader_of(const struct pevkit_set *set, size_t index)
 {
-    int leader = -1;
+    const struct set_counter *leader = NULL;
     for (size_t i = index; set->counters.items[i]->in_typed_group;)
         if (set->counters.items[--i]->trial_fd >= 0)
-            leader = set->counters.items[i]->trial_fd;
+            leader = set->counters.items[i];
     if (set_counter_class(set, index) == CLASS_HARDWARE)
-        for (size_t i = 0; i < index && leader < 0; i++)
-            if (set_counter_class(set, i) == CLASS_HARDWARE)
-                leader = set->counters.items[i]->trial_fd;
+        for (size_t i = 0; i < index && !leader; i++)
+            if (set_counter_class(set, i) == CLASS_HARDWARE &&
+                set->counters.items[i]->trial_fd >= 0)
+                leader = set->counters.items[i];
     return leader;
 }
 
@@ -57,14 +58,18 @@ static struct pevkit_error *open_trial(struct pevkit_set *set, size_t index)
     struct event_spec *spec = &counter->placed.spec;
     struct event_place place;
     TRY(choose_place(set_target(set), spec, &place));
-    place.group_fd = leader_of(set, index);
+    const struct set_counter *leader = leader_of(set, index);
+    struct event_role role = {.leader = leader ? &leader->placed.spec.attr : NULL,
+                              .is_trial = true};
+    place.group_fd = leader ? leader->trial_fd : -1;
     spec->attr.disabled = place.group_fd < 0;
     spec->attr.inherit = spec->attr.enable_on_exec = 0;
-    struct pevkit_error *error = event_open(spec, &place, &set->notices, &counter->trial_fd);
+    struct pevkit_error *error =
+        event_open_as(spec, &place, role, &set->notices, &counter->trial_fd);
     /* One thread may have exited while the others run on. */
     if (error && pevkit_error_errno(error) == ESRCH && error_discard(error)) {
         place.pid = 0;
-        return event_open(spec, &place, &set->notices, &counter->trial_fd);
+        return event_open_as(spec, &place, role, &set->notices, &counter->trial_fd);
     }
     return error;
 }

@@ -13,14 +13,22 @@ enum {
 uint64_t attr_flags(const struct perf_event_attr *attr);
 void attr_set_flags(struct perf_event_attr *attr, uint64_t flags);
 
+enum attr_field_kind {
+    FIELD_FIXED, /* never varied: it chooses the event, or its bits are fields themselves */
+    FIELD_VALUE,
+    FIELD_FLAG,
+    FIELD_BIT, /* of sample_type or read_format */
+};
+
 /* Part of the 64-bit word at `offset`. */
 struct attr_field {
     const char *name;
     size_t offset;
     uint64_t mask;
+    enum attr_field_kind kind;
 };
 
-/* Every setting but those that choose the event; the last has no name. */
+/* In the order of a dump, and then the bits. The last has no name. */
 extern const struct attr_field attr_fields[];
 
 /* The field's bits, in their place. */

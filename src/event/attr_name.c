@@ -1,6 +1,6 @@
 /* From an attr back to a name that parses to the same event. */
+#include "base/generic_event.h"
 #include "base/text.h"
-#include "event/generic.h"
 #include "event/terms.h"
 #include "kernel/pmu.h"
 #include "kernel/tracefs.h"

@@ -1,6 +1,6 @@
 /* The events that open here, found by parsing and opening each. */
+#include "base/generic_event.h"
 #include "base/text.h"
-#include "event/generic.h"
 #include "event/sources.h"
 #include "event/trial.h"
 #include "kernel/pmu.h"
@@ -87,7 +87,7 @@ static struct pevkit_error *try_spec(struct event_spec *spec, struct pevkit_cata
     spec->attr.disabled = 1;
     AUTO(pevkit_notices) struct pevkit_notices unused = {0};
     AUTO_CLOSE int fd = -1;
-    TRY(event_open(spec, &place, &unused, &fd));
+    TRY(event_open_as(spec, &place, (struct event_role){.is_trial = true}, &unused, &fd));
     entry->user_only = spec->attr.exclude_kernel;
     entry->unit = spec->unit;
     return NULL;

@@ -1,7 +1,7 @@
 /* The events that each CPU model has of its own, through libpfm4. */
+#include "base/generic_event.h"
 #include "base/lazy_library.h"
 #include "base/text.h"
-#include "event/generic.h"
 #include "event/modifiers.h"
 #include "event/sources.h"
 #include "kernel/pmu.h"

@@ -41,7 +41,8 @@ void situation_find_culprits(struct situation *situation)
         return;
     struct perf_event_attr working = *asked;
     for (const struct attr_field *field = attr_fields; field->name; field++)
-        attr_field_set(&working, field, 0);
+        if (field->kind != FIELD_FIXED)
+            attr_field_set(&working, field, 0);
     working.exclude_kernel = asked->exclude_kernel && !trial_may_measure(true);
     AUTO_CLOSE int stripped = trial_open(working, place);
     if (stripped < 0)

@@ -1,6 +1,7 @@
 #include "event/open.h"
 
 #include "base/text.h"
+#include "event/dump.h"
 #include "event/rule.h"
 #include "event/sources.h"
 #include "event/trial.h"
@@ -73,32 +74,42 @@ static bool fall_back(struct event_spec *spec, int errnum)
     return true;
 }
 
+static struct pevkit_open_attempt attempt_at(const struct perf_event_attr *attr,
+                                             const struct event_place *place)
+{
+    return (struct pevkit_open_attempt){.size = sizeof(struct pevkit_open_attempt),
+                                        .attr = attr,
+                                        .pid = place->pid,
+                                        .cpu = place->cpu,
+                                        .group_fd = place->group_fd,
+                                        .flags = place->flags | PERF_FLAG_FD_CLOEXEC};
+}
+
 static struct pevkit_error *explain(const struct perf_event_attr *attr,
-                                    const struct event_place *place, int errnum,
-                                    struct pevkit_explanation **explanation)
+                                    const struct event_place *place, struct event_role role,
+                                    int errnum, struct pevkit_explanation **explanation)
 {
     pevkit_explanation_destroy(TAKE(*explanation));
-    struct pevkit_open_attempt attempt = {.size = sizeof attempt,
-                                          .attr = attr,
-                                          .pid = place->pid,
-                                          .cpu = place->cpu,
-                                          .group_fd = place->group_fd,
-                                          .flags = place->flags,
-                                          .errnum = errnum};
+    struct pevkit_open_attempt leader = attempt_at(role.leader, place);
+    leader.group_fd = -1;
+    struct pevkit_open_attempt attempt = attempt_at(attr, place);
+    attempt.errnum = errnum;
+    attempt.leader = role.leader ? &leader : NULL;
     return pevkit_explanation_create(&attempt, explanation);
 }
 
 static struct pevkit_error *refusal(const char *name, const struct perf_event_attr *asked,
                                     const struct perf_event_attr *tried,
-                                    const struct event_place *place, int errnum)
+                                    const struct event_place *place, struct event_role role,
+                                    int errnum)
 {
     AUTO(pevkit_explanation) struct pevkit_explanation *explanation = NULL;
-    TRY(explain(tried, place, errnum, &explanation));
+    TRY(explain(tried, place, role, errnum, &explanation));
     /* If our own fallback was the obstacle, the cause is the refusal before it. */
     if (tried->exclude_kernel != asked->exclude_kernel &&
         text_equal(pevkit_explanation_get(explanation, 0)->rule, "pmu-cannot-exclude")) {
         errnum = EACCES;
-        TRY(explain(asked, place, errnum, &explanation));
+        TRY(explain(asked, place, role, errnum, &explanation));
     }
     const struct pevkit_finding *finding = pevkit_explanation_get(explanation, 0);
     const char *errno_name = strerrorname_np(errnum);
@@ -151,8 +162,28 @@ static bool needs_probe_definition(const struct event_spec *spec, const struct e
            place->pid != -1 && !(place->flags & PERF_FLAG_PID_CGROUP);
 }
 
-struct pevkit_error *event_open(struct event_spec *spec, const struct event_place *place,
-                                struct pevkit_notices *notices, int *fd)
+static struct pevkit_error *dump_if_asked(const struct perf_event_attr *attr,
+                                          const struct event_place *place, int fd)
+{
+    const char *folder = secure_getenv("PERF_TEST_ATTR");
+    if (!folder || !*folder)
+        return NULL;
+    int saved_errno = errno;
+    struct pevkit_open_attempt attempt = attempt_at(attr, place);
+    struct pevkit_error *error = dump_write(folder, &attempt, fd, 0);
+    errno = saved_errno;
+    if (!error)
+        return NULL;
+    /* Callers would take a missing privilege or an errno for the kernel's verdict on the event. */
+    struct pevkit_error *failure =
+        error_new(PEVKIT_ERROR_SYSTEM, "%s", pevkit_error_message(error));
+    pevkit_error_destroy(error);
+    return error_with_remedy(failure,
+                             "Unset PERF_TEST_ATTR, or set it to a folder that you may write to.");
+}
+
+struct pevkit_error *event_open_as(struct event_spec *spec, const struct event_place *place,
+                                   struct event_role role, struct pevkit_notices *notices, int *fd)
 {
     const char *name = spec->name ? spec->name : "an event";
     if (needs_probe_definition(spec, place)) {
@@ -172,11 +203,19 @@ struct pevkit_error *event_open(struct event_spec *spec, const struct event_plac
             continue;
         const struct perf_event_attr tried = spec->attr;
         spec->attr = asked;
-        return refusal(name, &asked, &tried, place, errnum);
+        return refusal(name, &asked, &tried, place, role, errnum);
     }
     if (spec->filter && ioctl(opened, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)
         return filter_refusal(spec, errno);
     TRY(report_fallbacks(&asked, &spec->attr, notices));
+    if (!role.is_trial)
+        TRY(dump_if_asked(&spec->attr, place, opened));
     *fd = take_descriptor(&opened);
     return NULL;
+}
+
+struct pevkit_error *event_open(struct event_spec *spec, const struct event_place *place,
+                                struct pevkit_notices *notices, int *fd)
+{
+    return event_open_as(spec, place, (struct event_role){0}, notices, fd);
 }

@@ -22,6 +22,17 @@ struct event_place {
  * Events that could only count 0 in user mode (switches, migrations, most tracepoints) do not fall
  * back to it. An inherited uprobe becomes a tracepoint, whose definition goes with the spec: close
  * the descriptors first.
+ *
+ * With PERF_TEST_ATTR set, the event is dumped into that folder.
  */
 MUST_USE struct pevkit_error *event_open(struct event_spec *spec, const struct event_place *place,
                                          struct pevkit_notices *notices, int *fd);
+
+struct event_role {
+    const struct perf_event_attr *leader; /* of `group_fd`, for explaining a refusal; or NULL */
+    bool is_trial;                        /* it will be closed unused, so no dump has it */
+};
+
+MUST_USE struct pevkit_error *event_open_as(struct event_spec *spec,
+                                            const struct event_place *place, struct event_role role,
+                                            struct pevkit_notices *notices, int *fd);

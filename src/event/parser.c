@@ -3,8 +3,8 @@
  *     item  = event | "{" event {"," event} "}" [":" modifiers] [filter]
  *     event = source ["/" terms "/"] [":" modifiers] [filter]
  */
+#include "base/generic_event.h"
 #include "base/text.h"
-#include "event/generic.h"
 #include "event/modifiers.h"
 #include "event/sources.h"
 #include "event/terms.h"

@@ -1,6 +1,6 @@
 /* PMU/TERMS/, the names in a PMU's events folder, and the core types of a hybrid CPU. */
+#include "base/generic_event.h"
 #include "base/text.h"
-#include "event/generic.h"
 #include "event/sources.h"
 #include "event/terms.h"
 #include "kernel/pmu.h"

@@ -1,5 +1,5 @@
 /* Attrs that the kernel accepts and that will mislead. */
-#include "event/generic.h"
+#include "base/generic_event.h"
 #include "event/rule.h"
 #include "kernel/pmu.h"
 #include "kernel/tasks.h"

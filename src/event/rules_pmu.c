@@ -1,6 +1,6 @@
 /* Events and features that this machine's PMUs lack. Most are told apart by trying. */
+#include "base/generic_event.h"
 #include "base/text.h"
-#include "event/generic.h"
 #include "event/rule.h"
 #include "event/trial.h"
 #include "kernel/machine.h"

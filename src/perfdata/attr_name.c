@@ -1,23 +1,7 @@
 #include "perfdata/attr_name.h"
 
-#include "base/attributes.h"
+#include "base/generic_event.h"
 #include <stdio.h>
-
-static const char *const hardware_names[] = {"cycles",
-                                             "instructions",
-                                             "cache-references",
-                                             "cache-misses",
-                                             "branches",
-                                             "branch-misses",
-                                             "bus-cycles",
-                                             "stalled-cycles-frontend",
-                                             "stalled-cycles-backend",
-                                             "ref-cycles"};
-
-static const char *const software_names[] = {
-    "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
-    "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-    "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
 
 static const char *privilege_suffix(const struct perf_event_attr *attr)
 {
@@ -30,11 +14,9 @@ struct attr_name attr_name(const struct perf_event_attr *attr)
 {
     struct attr_name name;
     const char *suffix = privilege_suffix(attr);
-    uint64_t hardware = attr->config & PERF_HW_EVENT_MASK;
-    if (attr->type == PERF_TYPE_HARDWARE && hardware < COUNT_OF(hardware_names))
-        snprintf(name.text, sizeof name.text, "%s%s", hardware_names[hardware], suffix);
-    else if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software_names))
-        snprintf(name.text, sizeof name.text, "%s%s", software_names[attr->config], suffix);
+    struct generic_event generic;
+    if (generic_event_of(attr, &generic))
+        snprintf(name.text, sizeof name.text, "%s%s", generic.name, suffix);
     else if (attr->type == PERF_TYPE_RAW)
         snprintf(name.text, sizeof name.text, "r%llx%s", (unsigned long long)attr->config, suffix);
     else if (attr->type == PERF_TYPE_BREAKPOINT)

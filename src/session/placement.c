@@ -75,9 +75,11 @@ static size_t group_end(const struct placement *placement, size_t leader)
 }
 
 static struct pevkit_error *open_member(struct event_spec *spec, struct event_place place,
+                                        const struct event_spec *leader,
                                         struct pevkit_notices *notices, int *fd)
 {
-    struct pevkit_error *error = event_open(spec, &place, notices, fd);
+    struct event_role role = {.leader = place.group_fd < 0 ? NULL : &leader->attr};
+    struct pevkit_error *error = event_open_as(spec, &place, role, notices, fd);
     if (!error || !spec->weak_group || place.group_fd < 0 || pevkit_error_errno(error) != EINVAL)
         return error;
     pevkit_error_destroy(error);
@@ -102,7 +104,8 @@ static struct pevkit_error *open_group_at(const struct placer *placer, size_t le
         TRY(vector_reserve(&event->descriptors, event->descriptors.count + 1));
         struct event_descriptor opened = {.tid = place.flags ? -1 : place.pid, .cpu = place.cpu};
         event->spec.attr.inherit = inherit;
-        TRY(open_member(&event->spec, place, placement->notices, &opened.fd));
+        TRY(open_member(&event->spec, place, &placement->events[leader]->spec, placement->notices,
+                        &opened.fd));
         event->descriptors.items[event->descriptors.count++] = opened;
         if (i == leader)
             place.group_fd = opened.fd;

@@ -1,5 +1,5 @@
 /* Names to attrs and back. PMUs that no test machine has come from a fake sysfs tree. */
-#include "event/generic.h"
+#include "base/generic_event.h"
 #include "event/parser.h"
 #include "kernel/pmu.h"
 #include "support/shell.h"

@@ -1,4 +1,4 @@
-#include "event/generic.h"
+#include "base/generic_event.h"
 
 #include "base/attributes.h"
 #include <stdio.h>
