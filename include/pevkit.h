@@ -8,15 +8,18 @@
  */
 #pragma once
 
+#include <pevkit/annotate.h>
 #include <pevkit/capture.h>
 #include <pevkit/count.h>
+#include <pevkit/diff.h>
 #include <pevkit/error.h>
-#include <pevkit/regions.h>
 #include <pevkit/event_list.h>
 #include <pevkit/event_names.h>
+#include <pevkit/live.h>
 #include <pevkit/profile.h>
 #include <pevkit/record.h>
 #include <pevkit/recording.h>
+#include <pevkit/regions.h>
 #include <pevkit/sched.h>
 #include <pevkit/session.h>
 #include <pevkit/view.h>

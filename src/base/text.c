@@ -124,6 +124,13 @@ struct short_text text_of_count(uint64_t count)
     return result;
 }
 
+struct short_text text_of_address(uint64_t address)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "0x%" PRIx64, address);
+    return result;
+}
+
 static struct short_text text_in_units(uint64_t amount, double step, const char *const units[4])
 {
     double value = (double)amount;

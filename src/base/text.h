@@ -51,6 +51,7 @@ struct short_text {
 
 struct short_text text_of_count(uint64_t count);          /* 1,234,567 */
 struct short_text text_of_bytes(uint64_t bytes);          /* 1.2 MB, in powers of 1024 */
+struct short_text text_of_address(uint64_t address);      /* 0x1f00 */
 struct short_text text_of_duration(uint64_t nanoseconds); /* 12.3 ms */
 
 /* The edit distance, ignoring case, for suggesting the nearest name; SIZE_MAX for long text. */

@@ -9,6 +9,9 @@
     X(list) \
     X(report) \
     X(script) \
+    X(diff) \
+    X(annotate) \
+    X(top) \
     X(sched_record) \
     X(sched_latency) \
     X(sched_timehist) \

@@ -74,6 +74,7 @@ const struct command profile_command = {
                    "timeline. The recording stays, for other views of it.\n"
                    "\n"
                    "    pevkit profile -- python3 script.py",
-    .option_groups = OPTION_GROUPS(&target_options, &sampling_options, &result_options),
+    .option_groups =
+        OPTION_GROUPS(&target_options, &sampling_options, &capture_options, &result_options),
     .run = run,
 };

@@ -6,7 +6,8 @@
 #include <pevkit.h>
 
 extern const struct option_group sampling_options;
-extern const struct option_group recording_options; /* only their -m and -o */
+extern const struct option_group capture_options;
+extern const struct option_group recording_options; /* only the -m and -o of those two */
 
 /* The capture that those options describe. */
 struct pevkit_capture_options sampling_from_options(const struct invocation *invocation);

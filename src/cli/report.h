@@ -8,6 +8,11 @@
 
 DEFINE_AUTO_POINTER(pevkit_profile)
 
+DECLARE_STORE(store_percent_limit); /* struct pevkit_view_options */
+
+/* Sets a view's colour and width. */
+void report_suit_stream(struct pevkit_view_options *options, FILE *out);
+
 /* Writes a view to suit the stream, and then prints the profile's notices. */
 MUST_USE struct pevkit_error *report_write_view(struct pevkit_profile *profile,
                                                 struct pevkit_view_options options, FILE *out);

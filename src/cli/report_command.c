@@ -15,14 +15,14 @@ static bool stats;
 static bool stdio;
 static struct pevkit_view_options view = {.size = sizeof view};
 
-static struct pevkit_error *store_percent_limit(const struct option_spec *option, const char *value)
+struct pevkit_error *store_percent_limit(const struct option_spec *option, const char *value)
 {
-    (void)option;
+    struct pevkit_view_options *options = option->destination;
     char *end;
-    view.percent_limit = strtod(value, &end);
-    view.has_percent_limit = true;
-    if (end > value && (!*end || text_equal(end, "%")) && view.percent_limit >= 0 &&
-        view.percent_limit <= 100)
+    options->percent_limit = strtod(value, &end);
+    options->has_percent_limit = true;
+    if (end > value && (!*end || text_equal(end, "%")) && options->percent_limit >= 0 &&
+        options->percent_limit <= 100)
         return NULL;
     return error_new(PEVKIT_ERROR_USAGE, "'%s' is not a percentage from 0 to 100", value);
 }
@@ -76,25 +76,30 @@ static const struct option_group view_options = {
                    "srcline"),
             OPTION(0, "children", NULL, store_children, NULL, "order the rows by total"),
             OPTION(0, "no-children", NULL, store_children, NULL, "leave out the totals"),
-            OPTION('g', "call-graph", "ORDER", store_call_graph, NULL,
+            OPTION('g', "call-graph", "ORDER", store_call_graph, &view,
                    "a whole tree: caller (from the top down), callee (from the bottom up) or none"),
-            OPTION('G', "inverted", NULL, store_call_graph, NULL, "the same as -g caller"),
+            OPTION('G', "inverted", NULL, store_call_graph, &view, "the same as -g caller"),
             OPTION(0, "function", "NAME", store_text, &view.function,
                    "what calls this function, and what it calls"),
             OPTION('e', "event", "NAME", store_text, &view.event, "only this event"),
-            OPTION(0, "percent-limit", "PERCENT", store_percent_limit, NULL,
+            OPTION(0, "percent-limit", "PERCENT", store_percent_limit, &view,
                    "show the rows and branches with at least this share"),
             OPTION(0, "percentage", "absolute|relative", store_choice, &percentage,
                    "shares of all samples (the default), or of those that the filters keep"),
             FLAG('n', "show-nr-samples", &view.sample_counts, "show sample counts too")),
 };
 
+void report_suit_stream(struct pevkit_view_options *options, FILE *out)
+{
+    struct winsize window;
+    options->color = output_is_decorated(out);
+    options->width = ioctl(fileno(out), TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+}
+
 struct pevkit_error *report_write_view(struct pevkit_profile *profile,
                                        struct pevkit_view_options options, FILE *out)
 {
-    struct winsize window;
-    options.color = output_is_decorated(out);
-    options.width = ioctl(fileno(out), TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    report_suit_stream(&options, out);
     TRY(pevkit_view_write(profile, &options, out));
     fflush(out);
     if (options.format != PEVKIT_VIEW_JSON || out != stderr)

@@ -71,13 +71,16 @@ const struct option_group sampling_options = {
             OPTION('F', "freq", "HZ", store_frequency, &capture.frequency,
                    "samples a second, or 'max' (default: 999)"),
             OPTION('c', "count", "N", store_positive, &capture.period, "sample every Nth event"),
-            RING_OPTION,
-            OPTION('D', "delay", "MS", store_milliseconds, &capture.delay_ns,
-                   "start sampling after this long"),
-            FLAG('g', NULL, &stacks_asked_for, "record stacks, which is the default"),
+            RING_OPTION, FLAG('g', NULL, &stacks_asked_for, "record stacks, which is the default"),
             OPTION(0, "call-graph", "fp|dwarf[,SIZE]|none", store_call_graph, NULL,
                    "unwind copies of SIZE bytes while recording (the default), take the kernel's "
-                   "frame-pointer walk, or record no stacks"),
+                   "frame-pointer walk, or record no stacks")),
+};
+
+const struct option_group capture_options = {
+    "Recording",
+    OPTIONS(OPTION('D', "delay", "MS", store_milliseconds, &capture.delay_ns,
+                   "start sampling after this long"),
             FLAG(0, "raw-stacks", &capture.raw_stacks,
                  "store the stack bytes, as perf does; they may hold secrets"),
             OUTPUT_OPTION),

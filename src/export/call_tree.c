@@ -33,8 +33,7 @@ struct pevkit_error *call_tree_check_function(const struct view *view)
     return nearest ? error_with_remedy(error, "Did you mean '%s'?", nearest) : error;
 }
 
-/* Moves `*node` on to its child for this function, unless it is that function itself. */
-static struct pevkit_error *descend(struct call_tree *tree, uint32_t function, uint32_t *node)
+struct pevkit_error *call_tree_descend(struct call_tree *tree, uint32_t function, uint32_t *node)
 {
     if (*node != NO_ID && tree->nodes.items[*node].function == function)
         return NULL;
@@ -58,7 +57,7 @@ static struct pevkit_error *grow_top_down(struct call_tree *tree, const struct v
         else
             places[node] = parent == NO_ID ? NO_ID : places[parent];
         if (places[node] != NO_ID)
-            TRY(descend(tree, function, &places[node]));
+            TRY(call_tree_descend(tree, function, &places[node]));
     }
     view_for_each_entry(entry, view)
         if (places[entry->node] != NO_ID)
@@ -82,7 +81,7 @@ static struct pevkit_error *climb(struct call_tree *tree, const struct pevkit_pr
                                   struct climber *climber)
 {
     uint32_t function = profile_node_frame(profile, climber->stack)->function;
-    TRY(descend(tree, function, &climber->place));
+    TRY(call_tree_descend(tree, function, &climber->place));
     do
         climber->stack = profile->nodes.items[climber->stack].parent;
     while (climber->stack != NO_ID &&
@@ -132,8 +131,8 @@ static int compare_lightest_first(const void *a, const void *b)
     return COMPARE(first->weight, second->weight) ?: COMPARE(second->id, first->id);
 }
 
-static struct pevkit_error *link_children(struct call_tree *tree, bool keep_top_level,
-                                          uint64_t least_weight)
+struct pevkit_error *call_tree_link(struct call_tree *tree, bool keep_top_level,
+                                    uint64_t least_weight)
 {
     struct call_node *nodes = tree->nodes.items;
     AUTO_VECTOR VECTOR(struct ranked_node) ranking = {0};
@@ -159,12 +158,12 @@ struct pevkit_error *call_tree_build(struct call_tree *tree, const struct view *
         for (uint32_t function = 0; function < view->profile->functions.count; function++)
             TRY(is_wanted(view, function, &is_focus[function]));
     }
-    TRY(descend(tree, NO_ID, &(uint32_t){NO_ID}));
+    TRY(call_tree_descend(tree, NO_ID, &(uint32_t){NO_ID}));
     if (direction == PEVKIT_TREE_TOP_DOWN)
         TRY(grow_top_down(tree, view, is_focus));
     else
         TRY(grow_bottom_up(tree, view, is_focus, least_weight));
-    return link_children(tree, is_focus != NULL, least_weight);
+    return call_tree_link(tree, is_focus != NULL, least_weight);
 }
 
 void call_tree_deinit(struct call_tree *tree)

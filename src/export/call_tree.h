@@ -33,6 +33,14 @@ MUST_USE struct pevkit_error *call_tree_build(struct call_tree *tree, const stru
 void call_tree_deinit(struct call_tree *tree);
 DEFINE_AUTO_VALUE(call_tree)
 
+/* Moves `*node` on to its child for this function, unless it is that function itself. */
+MUST_USE struct pevkit_error *call_tree_descend(struct call_tree *tree, uint32_t function,
+                                                uint32_t *node);
+
+/* Links the nodes whose totals reach `least_weight`, heaviest first. */
+MUST_USE struct pevkit_error *call_tree_link(struct call_tree *tree, bool keep_top_level,
+                                             uint64_t least_weight);
+
 /* The node after this one, depth first, or NO_ID. `*depth` follows it. */
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, size_t *depth);
 

@@ -9,12 +9,6 @@ static struct pevkit_error *set(json_t *object, const char *key, json_t *value)
     return json_object_set_new(object, key, value) == 0 ? NULL : error_no_memory();
 }
 
-static json_t *json_tally(const struct view *view, struct tally tally)
-{
-    return json_pack("{sososf}", "samples", json_count(tally.samples), "weight",
-                     json_count(tally.weight), "percent", view_percent(view, tally.weight));
-}
-
 static struct pevkit_error *set_function(const struct view *view, json_t *object, uint32_t id)
 {
     const struct profile_function *function = &view->profile->functions.items[id];
@@ -65,8 +59,8 @@ static struct pevkit_error *add_rows(const struct view *view, json_t *event)
         TRY(json_push(rows, object));
         for (size_t i = 0; i < view->keys.count; i++)
             TRY(set_key(view, object, row, view->keys.keys[i]));
-        TRY(set(object, "self", json_tally(view, row->self)));
-        TRY(set(object, "total", json_tally(view, row->total)));
+        TRY(set(object, "self", view_json_tally(view, row->self)));
+        TRY(set(object, "total", view_json_tally(view, row->total)));
     }
     return NULL;
 }
@@ -87,8 +81,8 @@ static struct pevkit_error *add_tree(const struct view *view, json_t *event,
         TRY(json_push(nodes, object));
         TRY(set_function(view, object, node->function));
         if (direction == PEVKIT_TREE_TOP_DOWN)
-            TRY(set(object, "self", json_tally(view, node->self)));
-        TRY(set(object, "total", json_tally(view, node->total)));
+            TRY(set(object, "self", view_json_tally(view, node->self)));
+        TRY(set(object, "total", view_json_tally(view, node->total)));
     }
     return NULL;
 }

@@ -23,10 +23,8 @@ static struct flame_colour describe(const void *context, const struct call_node 
 {
     const struct view *view = context;
     uint64_t weight = node->total.weight;
-    buffer_append_format(
-        details, " (%s, %.2f%%)",
-        (view_event(view)->weighs_time ? text_of_duration : text_of_count)(weight).text,
-        view_percent(view, weight));
+    buffer_append_format(details, " (%s, %.2f%%)", view_amount(view, weight).text,
+                         view_percent(view, weight));
     return colour_of(&view->profile->functions.items[node->function]);
 }
 

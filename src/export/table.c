@@ -49,11 +49,17 @@ static struct pevkit_error *group_threads(struct grouping *grouping,
     return NULL;
 }
 
-static struct pevkit_error *group_frames(struct grouping *grouping,
-                                         const struct pevkit_profile *profile,
+static struct pevkit_error *group_frames(struct grouping *grouping, struct pevkit_profile *profile,
                                          const struct sort_keys *keys)
 {
     vector_for_each(frame, &profile->frames) {
+        if (sort_keys_have(keys, SORT_FUNCTION_NAME)) {
+            struct group group = {0};
+            TRY(profile_function_label(profile, frame->function, &group.name));
+            TRY(profile_keep(profile, group.name, &group.name));
+            TRY(grouping_add(grouping, group));
+            continue;
+        }
         const struct profile_function *function = &profile->functions.items[frame->function];
         bool by_line = sort_keys_have(keys, SORT_LINE);
         /* Code without lines is still told apart by its function. */

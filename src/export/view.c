@@ -35,8 +35,7 @@ static struct pevkit_error *add_sort_key(struct sort_keys *keys, const char *wor
                              "The keys are comm, pid, tid, tgid, dso, sym and srcline.");
 }
 
-static struct pevkit_error *read_options(struct view *view,
-                                         const struct pevkit_view_options *options)
+struct pevkit_error *view_read_options(struct view *view, const struct pevkit_view_options *options)
 {
     TRY(SIZED_STRUCT_COPY(&view->options, options));
     AUTO_FREE char *copy = strdup(view->options.sort ?: "dso,sym");
@@ -56,7 +55,7 @@ struct pevkit_error *pevkit_view_prepare(const struct pevkit_view_options *optio
                                          struct pevkit_sample_options *samples)
 {
     struct view view = {0};
-    TRY(read_options(&view, options));
+    TRY(view_read_options(&view, options));
     samples->with_lines |= sort_keys_have(&view.keys, SORT_LINE);
     samples->with_timeline |= needs_timeline(&view);
     return NULL;
@@ -119,6 +118,17 @@ double view_percent(const struct view *view, uint64_t weight)
     return weight ? 100 * (double)weight / (double)whole_weight(view) : 0;
 }
 
+json_t *view_json_tally(const struct view *view, struct tally tally)
+{
+    return json_pack("{sososf}", "samples", json_count(tally.samples), "weight",
+                     json_count(tally.weight), "percent", view_percent(view, tally.weight));
+}
+
+struct short_text view_amount(const struct view *view, uint64_t weight)
+{
+    return view_event(view)->weighs_time ? text_of_duration(weight) : text_of_count(weight);
+}
+
 uint64_t view_least_weight(const struct view *view, double usual_percent)
 {
     double percent = view->options.has_percent_limit ? view->options.percent_limit : usual_percent;
@@ -163,7 +173,7 @@ struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,
                                        const struct pevkit_view_options *options, FILE *out)
 {
     struct view view = {.profile = profile, .out = out};
-    TRY(read_options(&view, options));
+    TRY(view_read_options(&view, options));
     if (sort_keys_have(&view.keys, SORT_LINE) && !profile->settings.with_lines)
         return error_new(PEVKIT_ERROR_USAGE, "cannot sort by line: the profile has no lines");
     if (needs_timeline(&view) && !profile->settings.with_timeline)

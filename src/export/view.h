@@ -1,6 +1,8 @@
 /* One event of a profile, as a view's options want it shown. */
 #pragma once
 
+#include "base/json.h"
+#include "base/text.h"
 #include "profile/model.h"
 #include <pevkit/view.h>
 
@@ -11,6 +13,7 @@ enum sort_key {
     SORT_MODULE,
     SORT_FUNCTION,
     SORT_LINE,
+    SORT_FUNCTION_NAME, /* whatever the module, so that two builds can be compared */
     SORT_KEY_COUNT
 };
 
@@ -28,6 +31,9 @@ struct view {
     FILE *out;
     uint32_t event;
 };
+
+MUST_USE struct pevkit_error *view_read_options(struct view *view,
+                                                const struct pevkit_view_options *options);
 
 static inline const struct profile_event *view_event(const struct view *view)
 {
@@ -50,6 +56,11 @@ MUST_USE struct pevkit_error *view_choose_one_event(struct view *view);
 char *view_title(const struct view *view);
 
 double view_percent(const struct view *view, uint64_t weight);
+
+json_t *view_json_tally(const struct view *view, struct tally tally);
+
+/* A weight as a time or a count, whichever the event has. */
+struct short_text view_amount(const struct view *view, uint64_t weight);
 
 /* The least weight that is shown, by the options' limit or else by the view's usual one. */
 uint64_t view_least_weight(const struct view *view, double usual_percent);

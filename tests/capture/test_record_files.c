@@ -98,12 +98,12 @@ TEST(perf_reports_on_the_recording)
     shell_ok(RECORD "two_phases 50 0; " RECORD "--raw-stacks -o raw two_phases 50 0");
     for (const char *const *path = (const char *const[]){"perf.data", "raw", NULL}; *path; path++) {
         const char *report =
-            shell_ok("HOME=. %s report --stdio --no-inline -g none -i %s", perf, *path).out;
+            shell_ok("%s report --stdio --no-inline -g none -i %s", perf, *path).out;
         assert_contains(report, "[.] first_phase");
         assert_contains(report, "[.] main");
     }
     shell_ok(RECORD "-F 99 -o tiny two_phases 50 0");
-    assert_contains(shell_ok("HOME=. %s script -i tiny", perf).out, "first_phase");
+    assert_contains(shell_ok("%s script -i tiny", perf).out, "first_phase");
 }
 
 TEST(a_killed_recorder_leaves_a_named_recording_and_a_running_target)

@@ -19,7 +19,7 @@ static void write_recording(void)
 static const char *in_browser(const char *page)
 {
     skip_unless_installed("chromium");
-    return shell_ok("HOME=$PWD chromium --headless %s --disable-gpu --disable-quic --no-first-run "
+    return shell_ok("chromium --headless %s --disable-gpu --disable-quic --no-first-run "
                     "--disable-background-networking --disable-component-update --disable-sync "
                     "--user-data-dir=browser --window-size=1200,900 --dump-dom \"file://$PWD/%s\"",
                     geteuid() == 0 ? "--no-sandbox" : "", page)

@@ -49,7 +49,11 @@ void test_begin_program(int argc, char **argv)
 int test_set_up(__attribute__((unused)) void **state)
 {
     scratch_folder = format("/tmp/pevkit-test-XXXXXX");
-    return mkdtemp(scratch_folder) && chmod(scratch_folder, 0777) == 0 ? chdir(scratch_folder) : -1;
+    if (!mkdtemp(scratch_folder) || chmod(scratch_folder, 0777) != 0)
+        return -1;
+    /* So that no test sees, or adds to, perf's cache of binaries. */
+    setenv("HOME", scratch_folder, 1);
+    return chdir(scratch_folder);
 }
 
 static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,

@@ -1,0 +1,63 @@
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/report.h"
+#include <pevkit/annotate.h>
+
+DEFINE_AUTO_POINTER(pevkit_annotation)
+
+static const char *input_path = DEFAULT_RECORDING;
+static const char *output_path;
+static int format;
+static bool stdio;
+static struct pevkit_annotation_options options = {.size = sizeof options};
+
+static struct pevkit_error *run(struct invocation *invocation)
+{
+    char **operands = invocation->operands;
+    if (operands[0] && operands[1])
+        return error_new(PEVKIT_ERROR_USAGE, "annotate takes one function, not '%s' as well",
+                         operands[1]);
+    TRY(report_check_output(input_path, output_path));
+    struct pevkit_sample_options samples = sample_options_given();
+    options.samples = &samples;
+    options.function = operands[0];
+    options.json = format != 0;
+    options.color = !output_path && output_is_decorated(stdout);
+    AUTO(pevkit_annotation) struct pevkit_annotation *annotation = NULL;
+    TRY(pevkit_annotation_create(input_path, &options, &annotation));
+    AUTO(output) struct output output = {0};
+    TRY(output_open(&output, output_path, stdout));
+    TRY(pevkit_annotation_write(annotation, output.stream));
+    TRY(output_finish(&output));
+    message_print_notices(pevkit_annotation_notices(annotation), 0);
+    return NULL;
+}
+
+static const struct option_group annotate_options = {
+    "View",
+    OPTIONS(OPTION('i', "input", "FILE", store_text, &input_path,
+                   "the recording (default " DEFAULT_RECORDING "; - is stdin)"),
+            OPTION('e', "event", "NAME", store_text, &options.event, "use this event's samples"),
+            FLAG(0, "whole", &options.whole, "show every instruction, not only those near samples"),
+            OPTION(0, "source-folder", "FOLDER", store_text, &options.source_folder,
+                   "look for source files below this folder first"),
+            FLAG(0, "stdio", &stdio, "print the result, as is always done"),
+            OPTION(0, "format", "text|json", store_choice, &format, "the result's format"),
+            OPTION('o', "output", "FILE", store_text, &output_path, "write the result here")),
+};
+
+const struct command annotate_command = {
+    .name = "annotate",
+    .summary = "show a function's hot lines and instructions",
+    .operands = "[FUNCTION]",
+    .operands_among_options = true,
+    .description =
+        "Shows the source lines and the instructions of a function, by default the "
+        "hottest, each with its share of the function's samples. A sample often falls on "
+        "the instruction after the one that took the time.\n"
+        "\n"
+        "    pevkit annotate parse_line",
+    .option_groups = OPTION_GROUPS(&annotate_options, &sample_option_group),
+    .run = run,
+};
