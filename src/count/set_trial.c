@@ -52,6 +52,15 @@ static const struct set_counter *leader_of(const struct pevkit_set *set, size_t 
     return leader;
 }
 
+/* The refusal that try_counter() has an answer to, or 0. */
+static int handled_errno(const struct pevkit_set *set, const struct perf_event_attr *attr)
+{
+    if (scheduler_count_of(attr))
+        return attr->exclude_kernel ? 0 : EACCES;
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    return is_generic && set->options.keep_unsupported ? ENOENT : 0;
+}
+
 static struct pevkit_error *open_trial(struct pevkit_set *set, size_t index)
 {
     struct set_counter *counter = set->counters.items[index];
@@ -60,7 +69,8 @@ static struct pevkit_error *open_trial(struct pevkit_set *set, size_t index)
     TRY(choose_place(set_target(set), spec, &place));
     const struct set_counter *leader = leader_of(set, index);
     struct event_role role = {.leader = leader ? &leader->placed.spec.attr : NULL,
-                              .is_trial = true};
+                              .is_trial = true,
+                              .handled_errno = handled_errno(set, &spec->attr)};
     place.group_fd = leader ? leader->trial_fd : -1;
     spec->attr.disabled = place.group_fd < 0;
     spec->attr.inherit = spec->attr.enable_on_exec = 0;
@@ -81,8 +91,10 @@ static struct pevkit_error *try_counter(struct pevkit_set *set, size_t index)
     AUTO(pevkit_error) struct pevkit_error *error = open_trial(set, index);
     if (!error)
         return NULL;
-    counter->unsupported =
-        set->options.keep_unsupported && pevkit_error_kind(error) == PEVKIT_ERROR_UNSUPPORTED;
+    bool is_absent =
+        pevkit_error_kind(error) == PEVKIT_ERROR_UNSUPPORTED ||
+        (pevkit_error_errno(error) == ENOENT && handled_errno(set, &spec->attr) == ENOENT);
+    counter->unsupported = set->options.keep_unsupported && is_absent;
     if (counter->unsupported)
         return NULL;
     if (pevkit_error_errno(error) != EACCES || !scheduler_count_of(&spec->attr))

@@ -203,6 +203,8 @@ struct pevkit_error *event_open_as(struct event_spec *spec, const struct event_p
             continue;
         const struct perf_event_attr tried = spec->attr;
         spec->attr = asked;
+        if (errnum == role.handled_errno)
+            return error_system(errnum, "cannot open '%s'", name);
         return refusal(name, &asked, &tried, place, role, errnum);
     }
     if (spec->filter && ioctl(opened, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)

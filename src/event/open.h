@@ -31,6 +31,7 @@ MUST_USE struct pevkit_error *event_open(struct event_spec *spec, const struct e
 struct event_role {
     const struct perf_event_attr *leader; /* of `group_fd`, for explaining a refusal; or NULL */
     bool is_trial;                        /* it will be closed unused, so no dump has it */
+    int handled_errno; /* a refusal that will not be shown, so its cause is not looked for */
 };
 
 MUST_USE struct pevkit_error *event_open_as(struct event_spec *spec,
