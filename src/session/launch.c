@@ -8,7 +8,7 @@
 
 enum {
     STATUS_NOT_RUN = 126,
-    EXECVP_KILOBYTES = 384 /* what a held command may still page in on its way to the exec */
+    EXECVP_KILOBYTES = 640 /* what a held command may still page in on its way to the exec */
 };
 
 /* The exec will drop the caller's handlers; until then they must not run in the wrong process. */
