@@ -170,7 +170,7 @@ TEST(a_saved_baseline_gates_later_runs)
 TEST(a_baseline_of_version_1_still_opens)
 {
     const char *path = source_path("tests/compare/data/baseline-1.json");
-    shell_ok("(printf '\\357\\273\\277'; sed 's/$/\\r/' %s) >windows", path);
+    shell_ok("(printf '\\357\\273\\277'; sed 's/$/\\r/; s/page-faults:u/ & /' %s) >windows", path);
     const char *const files[] = {path, "windows"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         json_t *result = parse_json(

@@ -14,6 +14,9 @@ static json_t *count_loop(const char *events, unsigned long instructions)
 
 TEST(instructions_are_exact)
 {
+    /* Where the stack lies changes the start-up by a few instructions. */
+    if (getenv("PEVKIT_GUEST"))
+        set_sysctl_in_guest("kernel/randomize_va_space", 0);
     uint64_t slack = getenv("PEVKIT_GUEST") ? 0 : 10000;
     uint64_t shorter = value_at(count_loop("instructions:u", 1000000), 0);
     assert_in_range(shorter, 1000000, 2000000);

@@ -26,7 +26,11 @@ static struct pevkit_error *read_metric(struct results *results, json_t *metric)
         return error_new(PEVKIT_ERROR_FORMAT, "a metric is damaged: %s", problem.text);
     struct contender *contender = &vector_last(&results->contenders);
     struct series *series;
-    TRY(results_series(results, contender, name, unit, &series));
+    AUTO_FREE char *trimmed = strdup(name + strspn(name, " \t"));
+    TRY_ALLOC(trimmed);
+    for (size_t length = strlen(trimmed); length && strchr(" \t", trimmed[length - 1]);)
+        trimmed[--length] = 0;
+    TRY(results_series(results, contender, trimmed, unit, &series));
     if (series->values.count)
         return error_new(PEVKIT_ERROR_FORMAT, "'%s' is there twice", name);
     if (json_array_size(values) != contender->runs)
