@@ -36,6 +36,16 @@ static uint64_t fixed_address(Dwarf_Die *variable)
     return is_discarded(address, address + 2) ? 0 : address;
 }
 
+/* After link-time optimisation, an entry refers to another in the unit of its source. */
+static const char *source_file_of(Dwarf_Die *entry, Dwarf_Die unit)
+{
+    Dwarf_Attribute storage;
+    Dwarf_Die origin;
+    if (libdw.dwarf_formref_die(libdw.dwarf_attr(entry, DW_AT_abstract_origin, &storage), &origin))
+        libdw.dwarf_diecu(&origin, &unit, NULL, NULL);
+    return entry_text(&unit, DW_AT_name);
+}
+
 static bool search_unit(const struct search *search, Dwarf_Die *unit, struct debug_variable *found)
 {
     struct entry_walk walk;
@@ -50,7 +60,7 @@ static bool search_unit(const struct search *search, Dwarf_Die *unit, struct deb
         if (!search->matches(search, entry, tag))
             continue;
         *found = (struct debug_variable){.entry = *entry,
-                                         .unit = entry_text(&contents, DW_AT_name),
+                                         .unit = source_file_of(entry, contents),
                                          .address = fixed_address(entry)};
         for (size_t depth = 1; depth < walk.depth; depth++)
             if (libdw.dwarf_tag(&walk.path[depth]) == DW_TAG_subprogram)

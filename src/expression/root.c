@@ -50,10 +50,7 @@ static bool is_in_file(struct root *root, const char *file)
     if (root->symbol.file && !strchr(file, '/') && path_ends_with(root->symbol.file, file))
         return true;
     describe(root);
-    struct debug_variable *variable = &root->variable;
-    const char *declared = variable->entry.addr ? libdw.dwarf_decl_file(&variable->entry) : NULL;
-    return (variable->unit && path_ends_with(variable->unit, file)) ||
-           (declared && path_ends_with(declared, file));
+    return root->variable.unit && path_ends_with(root->variable.unit, file);
 }
 
 /* `name.0` is a function's static, or else a piece of a variable that the compiler took apart. */

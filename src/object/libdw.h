@@ -14,7 +14,6 @@
     X(dwarf_cfi_end) \
     X(dwarf_child) \
     X(dwarf_cu_info) \
-    X(dwarf_decl_file) \
     X(dwarf_diecu) \
     X(dwarf_diename) \
     X(dwarf_dieoffset) \
