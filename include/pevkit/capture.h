@@ -30,6 +30,7 @@ struct pevkit_capture_options {
     bool scheduling;
     /* Let a short-lived detached process close the scheduler's tracepoints, which is slow. */
     bool close_in_background;
+    bool wall; /* also record when and where each thread waits; this takes no events or delay */
 };
 
 struct pevkit_capture_totals {

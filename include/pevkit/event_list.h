@@ -110,7 +110,7 @@ PEVKIT_API struct pevkit_error *pevkit_event_list_catch_up(struct pevkit_event_l
 /*
  * Gives the next record in time order, or NULL when no more can be released yet. Once the list is
  * disabled, all the rest are released, with a LOST record for any loss not yet reported. A record
- * is valid until the next call on the list.
+ * is valid until this is next called on the list.
  */
 PEVKIT_API struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
                                                        const struct pevkit_record **record);

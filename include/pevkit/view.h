@@ -25,6 +25,11 @@ enum pevkit_view_tree {
     PEVKIT_TREE_BOTTOM_UP, /* from the sampled functions to their callers */
 };
 
+enum pevkit_view_weight {
+    PEVKIT_WEIGHT_SAMPLES, /* the sampled events; the overview still shows a recording's waits */
+    PEVKIT_WEIGHT_WALL,    /* all of each thread's time: running, runnable and blocked */
+};
+
 /* All zeros asks for the overview: a summary, the hottest functions and the hot call paths. */
 struct pevkit_view_options {
     size_t size;
@@ -40,6 +45,7 @@ struct pevkit_view_options {
     bool sample_counts;   /* show them beside the shares */
     bool color;
     unsigned width; /* of the terminal; 0 never shortens a name */
+    enum pevkit_view_weight weight;
 };
 
 /* Checks a view's options, and asks in `samples` for the lines or timeline that it will need. */

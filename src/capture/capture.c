@@ -1,25 +1,75 @@
-#include "base/clock.h"
 #include "base/sized_struct.h"
-#include "capture/recorder.h"
-#include "capture/scheduling_events.h"
-#include "session/late_close.h"
-
-enum {
-    /* Records come out within two waits: soon enough to open a binary that is about to go. */
-    WAIT_MS = 10,
-    RECORDS_PER_TURN = 4096
-};
+#include "capture/sampling_plan.h"
+#include "capture/source.h"
+#include "kernel/identity.h"
+#include "session/target.h"
+#include "unwind/unwinder.h"
 
 struct pevkit_capture {
     struct pevkit_session *session;
     struct pevkit_capture_options options;
-    struct sampling_events events;
+    struct source *source;
     struct pevkit_notices notices;
     struct recorder *recorder;
-    uint64_t delay_end_ns; /* 0 once sampling has begun */
 };
 
 DEFINE_AUTO_POINTER(pevkit_capture)
+
+static struct pevkit_error *check_wall_options(const struct pevkit_capture *capture)
+{
+    if (capture->options.event_count)
+        return error_new(PEVKIT_ERROR_USAGE, "--wall splits up time, so it takes no event (-e)");
+    if (capture->options.delay_ns)
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_USAGE,
+                      "--wall follows threads from the start, so it takes no delay (-D)"),
+            "Leave the start out afterwards, with report --time.");
+    if (session_target(capture->session)->cpus_given)
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_USAGE, "--wall must see every CPU, so it takes no -C"),
+            "A thread that ran on another CPU would look blocked. Use -a, -p or a command.");
+    return NULL;
+}
+
+static struct pevkit_error *check_options(struct pevkit_capture *capture)
+{
+    struct pevkit_capture_options *options = &capture->options;
+    if (options->frequency && options->period)
+        return error_new(PEVKIT_ERROR_USAGE, "give a frequency (-F) or a period (-c), not both");
+    if (options->stack_bytes > LARGEST_STACK_COPY)
+        return error_new(PEVKIT_ERROR_LIMIT,
+                         "the kernel copies at most %d bytes of a stack, not %zu",
+                         LARGEST_STACK_COPY, options->stack_bytes);
+    if (options->raw_stacks && options->stacks != PEVKIT_STACKS_UNWOUND)
+        return error_new(PEVKIT_ERROR_USAGE, "raw stacks are copied only with --call-graph dwarf");
+    if (options->scheduling) {
+        options->wall = false;
+        return NULL;
+    }
+    if (options->wall)
+        TRY(check_wall_options(capture));
+    if (options->stacks != PEVKIT_STACKS_UNWOUND || unwind_register_mask(HOST_ARCHITECTURE))
+        return NULL;
+    options->stacks = PEVKIT_STACKS_FRAME_POINTERS;
+    return notices_add(&capture->notices, PEVKIT_NOTICE_OTHER_METHOD,
+                       "using the kernel's stack walk: pevkit unwinds only x86-64 and arm64");
+}
+
+static void close_source(struct pevkit_capture *capture)
+{
+    if (!capture->source)
+        return;
+    capture->source->close_in_background = capture->options.close_in_background;
+    capture->source->methods->deinit(capture->source);
+    vector_deinit(&capture->source->events);
+    free(TAKE(capture->source));
+}
+
+static struct pevkit_error *open_source(struct pevkit_capture *capture)
+{
+    source_opener *open = capture->options.wall ? wall_source_open : event_source_open;
+    return open(capture->session, &capture->options, &capture->notices, &capture->source);
+}
 
 struct pevkit_error *pevkit_capture_create(struct pevkit_session *session,
                                            const struct pevkit_capture_options *options,
@@ -29,11 +79,8 @@ struct pevkit_error *pevkit_capture_create(struct pevkit_session *session,
     TRY_ALLOC(created);
     created->session = session;
     TRY(SIZED_STRUCT_COPY(&created->options, options));
-    TRY(created->options.scheduling
-            ? scheduling_events_open(&created->events, session, created->options.ring_bytes,
-                                     &created->notices)
-            : sampling_events_open(&created->events, session, &created->options,
-                                   &created->notices));
+    TRY(check_options(created));
+    TRY(open_source(created));
     *capture = TAKE(created);
     return NULL;
 }
@@ -43,9 +90,7 @@ void pevkit_capture_destroy(struct pevkit_capture *capture)
     if (!capture)
         return;
     recorder_destroy(capture->recorder);
-    if (capture->options.close_in_background)
-        event_list_destroy_without_waiting(TAKE(capture->events.list));
-    sampling_events_deinit(&capture->events);
+    close_source(capture);
     pevkit_notices_deinit(&capture->notices);
     free(capture);
 }
@@ -55,69 +100,28 @@ struct pevkit_error *pevkit_capture_start(struct pevkit_capture *capture, int fd
 {
     if (capture->recorder)
         return error_new(PEVKIT_ERROR_USAGE, "the capture has started already");
-    AUTO_VECTOR VECTOR(struct pevkit_event_info) events = {0};
-    for (const struct pevkit_event *event;
-         (event = pevkit_event_list_get(capture->events.list, events.count));)
-        TRY(vector_push(&events, *pevkit_event_info(event)));
+    struct source *source = capture->source;
     struct recorder_setup setup = {
         .fd = fd,
         .name = name,
         .as_pipe = as_pipe,
         .raw_stacks = capture->options.raw_stacks,
         .scheduling = capture->options.scheduling,
-        .header = {.events = events.items,
-                   .event_count = events.count,
+        .header = {.events = source->events.items,
+                   .event_count = source->events.count,
                    .command_line = capture->options.command_line,
                    .notices = &capture->notices},
     };
     TRY(recorder_create(&setup, &capture->recorder));
-    TRY(pevkit_event_list_enable(capture->events.list));
-    TRY(pevkit_session_start(capture->session));
-    if (capture->options.delay_ns)
-        capture->delay_end_ns = clock_now_ns() + capture->options.delay_ns;
-    return NULL;
-}
-
-/* Starts sampling if the delay is over, and says how long the next wait may be. */
-static struct pevkit_error *follow_delay(struct pevkit_capture *capture, int *wait_ms)
-{
-    *wait_ms = WAIT_MS;
-    if (!capture->delay_end_ns)
-        return NULL;
-    uint64_t now = clock_now_ns();
-    if (now < capture->delay_end_ns) {
-        uint64_t remaining_ms = (capture->delay_end_ns - now + NS_PER_MS - 1) / NS_PER_MS;
-        *wait_ms = (int)MINIMUM(remaining_ms, WAIT_MS);
-        return NULL;
-    }
-    capture->delay_end_ns = 0;
-    for (size_t i = 0; i < capture->events.sampled_count; i++)
-        TRY(pevkit_event_enable(pevkit_event_list_get(capture->events.list, i)));
-    return NULL;
-}
-
-/* A bounded turn, so that a flood of records cannot hide the session's end or hold off a flush. */
-static struct pevkit_error *record_one_turn(struct pevkit_capture *capture, bool *more)
-{
-    *more = true;
-    for (size_t i = 0; i < RECORDS_PER_TURN && *more; i++) {
-        const struct pevkit_record *record;
-        TRY(pevkit_event_list_next(capture->events.list, &record));
-        *more = record != NULL;
-        if (record)
-            TRY(recorder_add(capture->recorder, record));
-    }
-    return recorder_checkpoint(capture->recorder);
+    TRY(source->methods->enable(source));
+    return pevkit_session_start(capture->session);
 }
 
 static struct pevkit_error *record_until_the_end(struct pevkit_capture *capture)
 {
-    for (bool more = false; !pevkit_session_has_ended(capture->session);) {
-        int wait_ms;
-        TRY(follow_delay(capture, &wait_ms));
-        if (!more)
-            TRY(pevkit_event_list_wait(capture->events.list, wait_ms));
-        TRY(record_one_turn(capture, &more));
+    while (!pevkit_session_has_ended(capture->session)) {
+        TRY(capture->source->methods->turn(capture->source, capture->recorder));
+        TRY(recorder_checkpoint(capture->recorder));
     }
     return NULL;
 }
@@ -126,14 +130,12 @@ struct pevkit_error *pevkit_capture_run(struct pevkit_capture *capture)
 {
     if (!capture->recorder)
         return error_new(PEVKIT_ERROR_USAGE, "the capture has not been started");
+    struct source *source = capture->source;
     AUTO(pevkit_error) struct pevkit_error *error = record_until_the_end(capture);
-    TRY(pevkit_event_list_disable(capture->events.list));
-    uint64_t end_ns = clock_now_ns();
+    TRY(source->methods->disable(source));
     TRY(TAKE(error));
-    for (bool more = true; more;)
-        TRY(record_one_turn(capture, &more));
-    TRY(notices_add_all(&capture->notices, pevkit_event_list_notices(capture->events.list)));
-    TRY(recorder_mark_end(capture->recorder, end_ns));
+    TRY(source->methods->drain(source, capture->recorder));
+    TRY(recorder_mark_end(capture->recorder, source->end_ns));
     return recorder_finish(capture->recorder, &capture->notices);
 }
 

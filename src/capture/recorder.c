@@ -125,6 +125,15 @@ static struct pevkit_error *build_chain(struct recorder *recorder, const struct 
     return NULL;
 }
 
+static struct pevkit_error *encode_and_write(struct recorder *recorder,
+                                             const struct pevkit_record *record)
+{
+    recorder->encoded.size = 0;
+    TRY(record_encode(&recorder->stored_attrs[record->event->index], record, &recorder->encoded));
+    return perfdata_writer_add_records(recorder->writer, recorder->encoded.bytes,
+                                       recorder->encoded.size);
+}
+
 static struct pevkit_error *add_sample(struct recorder *recorder,
                                        const struct pevkit_record *record)
 {
@@ -140,10 +149,15 @@ static struct pevkit_error *add_sample(struct recorder *recorder,
         stored.sample.callchain = recorder->chain.items;
         stored.sample.callchain_length = recorder->chain.count;
     }
-    recorder->encoded.size = 0;
-    TRY(record_encode(&recorder->stored_attrs[record->event->index], &stored, &recorder->encoded));
-    return perfdata_writer_add_records(recorder->writer, recorder->encoded.bytes,
-                                       recorder->encoded.size);
+    return encode_and_write(recorder, &stored);
+}
+
+struct pevkit_error *recorder_add_unchanged(struct recorder *recorder,
+                                            const struct pevkit_record *record)
+{
+    if (!record->bytes)
+        return encode_and_write(recorder, record);
+    return perfdata_writer_add_records(recorder->writer, record->bytes, record->bytes->size);
 }
 
 struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit_record *record)
@@ -167,7 +181,7 @@ struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit
         else if (record->type == PERF_RECORD_MMAP2)
             return NULL;
     }
-    return perfdata_writer_add_records(recorder->writer, record->bytes, record->bytes->size);
+    return recorder_add_unchanged(recorder, record);
 }
 
 /* Naming the idle task changes nothing for any reader. */
@@ -181,10 +195,7 @@ struct pevkit_error *recorder_mark_end(struct recorder *recorder, uint64_t time)
                                  .id = event->ids[0],
                                  .time = time,
                                  .comm.name = "swapper"};
-    recorder->encoded.size = 0;
-    TRY(record_encode(event->attr, &mark, &recorder->encoded));
-    return perfdata_writer_add_records(recorder->writer, recorder->encoded.bytes,
-                                       recorder->encoded.size);
+    return encode_and_write(recorder, &mark);
 }
 
 struct pevkit_error *recorder_checkpoint(struct recorder *recorder)

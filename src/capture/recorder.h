@@ -20,18 +20,25 @@ MUST_USE struct pevkit_error *recorder_create(const struct recorder_setup *setup
 void recorder_destroy(struct recorder *recorder);
 DEFINE_AUTO_POINTER(recorder)
 
-/* Takes records in time order. Each one's event has its index in the header's events. */
+/*
+ * Takes records in time order. Each one's event has its index in the header's events. One that
+ * pevkit made needs no `bytes`.
+ */
 MUST_USE struct pevkit_error *recorder_add(struct recorder *recorder,
                                            const struct pevkit_record *record);
+
+/* For a record that has no stack, and says nothing of names or mappings. */
+MUST_USE struct pevkit_error *recorder_add_unchanged(struct recorder *recorder,
+                                                     const struct pevkit_record *record);
 
 /* Flushes if enough time has passed. Call it several times a second, so that a kill loses little.
  */
 MUST_USE struct pevkit_error *recorder_checkpoint(struct recorder *recorder);
 
-/* `notices` are the header's, which may have grown. */
 /* With switch records, says how long the last waits went on. */
 MUST_USE struct pevkit_error *recorder_mark_end(struct recorder *recorder, uint64_t time);
 
+/* `notices` are the header's, which may have grown. */
 MUST_USE struct pevkit_error *recorder_finish(struct recorder *recorder,
                                               const struct pevkit_notices *notices);
 

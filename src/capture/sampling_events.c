@@ -4,6 +4,7 @@
 #include "capture/sampling_plan.h"
 #include "kernel/identity.h"
 #include "kernel/sysctl.h"
+#include "record/layout.h"
 #include "session/ring_budget.h"
 #include "unwind/unwinder.h"
 
@@ -18,27 +19,21 @@ static struct perf_event_attr *attr_at(const struct sampling_events *events, siz
     return pevkit_event_attr(pevkit_event_list_get(events->list, index));
 }
 
-static bool counts_nanoseconds(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* The rate to plan for; 0 leaves the choice to the plan. */
 static uint64_t wanted_frequency(const struct sampling_events *events,
                                  const struct pevkit_capture_options *options)
 {
     if (options->period)
-        return counts_nanoseconds(attr_at(events, 0)) ? NS_PER_SECOND / options->period + 1
-                                                      : DEFAULT_FREQUENCY;
+        return attr_is_clock(attr_at(events, 0)) ? NS_PER_SECOND / options->period + 1
+                                                 : DEFAULT_FREQUENCY;
     if (!options->frequency)
         return 0;
     uint64_t highest = (uint64_t)sysctl_number("kernel/perf_event_max_sample_rate", 100000);
     return MINIMUM(options->frequency, highest);
 }
 
-static void ask_for_stacks(struct perf_event_attr *attr,
-                           const struct pevkit_capture_options *options, size_t stack_bytes)
+void sampling_ask_for_stacks(struct perf_event_attr *attr,
+                             const struct pevkit_capture_options *options, size_t stack_bytes)
 {
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     if (attr->type == PERF_TYPE_TRACEPOINT)
@@ -52,6 +47,27 @@ static void ask_for_stacks(struct perf_event_attr *attr,
     attr->sample_stack_user = (uint32_t)ALIGN_UP(stack_bytes, 8);
     /* The kernel's walk continues a stack past our copy, but perf would show it beside its own. */
     attr->exclude_callchain_user = options->raw_stacks;
+}
+
+size_t sampling_own_copy_size(const struct pevkit_capture_options *options)
+{
+    if (options->stacks == PEVKIT_STACKS_NONE || !unwind_register_mask(HOST_ARCHITECTURE))
+        return 0;
+    size_t usual = options->raw_stacks ? USUAL_COPY : GENEROUS_COPY;
+    return options->stack_bytes ? MINIMUM(options->stack_bytes, GENEROUS_COPY) : usual;
+}
+
+/* The clock brings the switches too. The wake-ups after it need no stacks. */
+static void ask_for_switches(struct sampling_events *events)
+{
+    for (size_t i = 0; i < events->sampled_count; i++)
+        attr_at(events, i)->sample_type |= PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    for (; events->sampled_count > 1; events->sampled_count--) {
+        struct pevkit_event *event = pevkit_event_list_get(events->list, events->sampled_count - 1);
+        pevkit_event_attr(event)->sample_period = 1;
+        pevkit_event_set_flags(event, PEVKIT_EVENT_SYSTEM_WIDE);
+    }
+    attr_at(events, 0)->context_switch = 1;
 }
 
 /* Names and mappings are needed from the start, even when samples are not. */
@@ -75,6 +91,8 @@ static struct pevkit_error *open_named(struct sampling_events *events,
         TRY(pevkit_event_list_add(events->list, options->events[i], NULL));
     while (pevkit_event_list_get(events->list, events->sampled_count))
         events->sampled_count++;
+    if (options->wall)
+        ask_for_switches(events);
 
     AUTO(pevkit_notices) struct pevkit_notices reductions = {0};
     struct sampling_plan plan = {wanted_frequency(events, options), options->stack_bytes};
@@ -83,7 +101,7 @@ static struct pevkit_error *open_named(struct sampling_events *events,
         TRY(sampling_plan_fit(&plan, ring_bytes, events->sampled_count, &reductions));
     }
     for (size_t i = 0; i < events->sampled_count; i++)
-        ask_for_stacks(attr_at(events, i), options, plan.stack_bytes);
+        sampling_ask_for_stacks(attr_at(events, i), options, plan.stack_bytes);
     if (options->delay_ns)
         TRY(hold_back_until_delay(events));
     /* perf 6.1 reads unwind tables through the carrier's records of data mappings. */
@@ -122,31 +140,11 @@ static struct pevkit_error *open_default(struct sampling_events *events,
     return open_named(events, session, &options, notices);
 }
 
-static struct pevkit_error *check_options(const struct pevkit_capture_options *options)
-{
-    if (options->frequency && options->period)
-        return error_new(PEVKIT_ERROR_USAGE, "give a frequency (-F) or a period (-c), not both");
-    if (options->stack_bytes > LARGEST_STACK_COPY)
-        return error_new(PEVKIT_ERROR_LIMIT,
-                         "the kernel copies at most %d bytes of a stack, not %zu",
-                         LARGEST_STACK_COPY, options->stack_bytes);
-    if (options->raw_stacks && options->stacks != PEVKIT_STACKS_UNWOUND)
-        return error_new(PEVKIT_ERROR_USAGE, "raw stacks are copied only with --call-graph dwarf");
-    return NULL;
-}
-
 struct pevkit_error *sampling_events_open(struct sampling_events *events,
                                           struct pevkit_session *session,
                                           const struct pevkit_capture_options *options,
                                           struct pevkit_notices *notices)
 {
-    TRY(check_options(options));
-    struct pevkit_capture_options usable = *options;
-    if (usable.stacks == PEVKIT_STACKS_UNWOUND && !unwind_register_mask(HOST_ARCHITECTURE)) {
-        usable.stacks = PEVKIT_STACKS_FRAME_POINTERS;
-        TRY(notices_add(notices, PEVKIT_NOTICE_OTHER_METHOD,
-                        "using the kernel's stack walk: pevkit unwinds only x86-64 and arm64"));
-    }
-    return usable.event_count ? open_named(events, session, &usable, notices)
-                              : open_default(events, session, usable, notices);
+    return options->event_count ? open_named(events, session, options, notices)
+                                : open_default(events, session, *options, notices);
 }

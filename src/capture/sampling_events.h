@@ -15,3 +15,9 @@ MUST_USE struct pevkit_error *sampling_events_open(struct sampling_events *event
                                                    const struct pevkit_capture_options *options,
                                                    struct pevkit_notices *notices);
 void sampling_events_deinit(struct sampling_events *events);
+
+void sampling_ask_for_stacks(struct perf_event_attr *attr,
+                             const struct pevkit_capture_options *options, size_t stack_bytes);
+
+/* How much of a stack to copy where pevkit does that itself, and not the kernel; 0 for none. */
+size_t sampling_own_copy_size(const struct pevkit_capture_options *options);

@@ -8,8 +8,6 @@
  * large copy costs ring space and not time, and is taken whenever there is space to spare.
  */
 enum {
-    GENEROUS_COPY = 62 * 1024,
-    USUAL_COPY = 32 * 1024,
     SMALLEST_COPY = 8 * 1024,
     GENEROUS_RING_MS = 30,
     SHORTEST_RING_MS = 8,

@@ -8,7 +8,8 @@
 static const char *page_pattern = "pevkit.html";
 static int format;
 
-static struct pevkit_error *write_page(struct pevkit_profile *profile, const char *path)
+static struct pevkit_error *write_page(struct pevkit_profile *profile, const char *path,
+                                       enum pevkit_view_weight weight)
 {
     AUTO(output) struct output output = {.stream = fopen(path, "ae"), .path = path};
     /* Under a launcher, several ranks may write the same page: let the last do so whole. */
@@ -19,13 +20,14 @@ static struct pevkit_error *write_page(struct pevkit_profile *profile, const cha
     flock(fileno(output.stream), LOCK_EX);
     if (ftruncate(fileno(output.stream), 0) != 0 && errno != EINVAL)
         return error_system(errno, "cannot replace '%s'", path);
-    struct pevkit_view_options view = {.size = sizeof view, .format = PEVKIT_VIEW_HTML};
+    struct pevkit_view_options view = {
+        .size = sizeof view, .format = PEVKIT_VIEW_HTML, .weight = weight};
     TRY(pevkit_view_write(profile, &view, output.stream));
     return output_finish(&output);
 }
 
 static struct pevkit_error *report(const struct recording_file *file, const char *page_path,
-                                   FILE *out)
+                                   bool wall, FILE *out)
 {
     struct pevkit_sample_options samples = {.size = sizeof samples, .with_timeline = true};
     struct pevkit_view_options view = {.size = sizeof view,
@@ -35,7 +37,7 @@ static struct pevkit_error *report(const struct recording_file *file, const char
     TRY(pevkit_profile_add_file(profile, file->final_path));
     TRY(report_write_view(profile, view, out));
     TRY(report_check_output(file->final_path, page_path));
-    TRY(write_page(profile, page_path));
+    TRY(write_page(profile, page_path, wall ? PEVKIT_WEIGHT_WALL : PEVKIT_WEIGHT_SAMPLES));
     if (view.format == PEVKIT_VIEW_TEXT)
         message_print("wrote %s, and %s for a browser", file->path, page_path);
     return NULL;
@@ -56,7 +58,7 @@ static struct pevkit_error *run(struct invocation *invocation)
     struct pevkit_capture_totals totals;
     /* The report repeats the recording's notices. */
     TRY(record_target(invocation, &options, &file, false, &totals));
-    return report(&file, page_path, invocation->operands[0] ? stderr : stdout);
+    return report(&file, page_path, options.wall, invocation->operands[0] ? stderr : stdout);
 }
 
 static const struct option_group result_options = {

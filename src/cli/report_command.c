@@ -11,6 +11,7 @@ static struct text_list inputs;
 static const char *output_path;
 static int format;
 static int percentage;
+static int weight;
 static bool stats;
 static bool stdio;
 static struct pevkit_view_options view = {.size = sizeof view};
@@ -82,6 +83,8 @@ static const struct option_group view_options = {
             OPTION(0, "function", "NAME", store_text, &view.function,
                    "what calls this function, and what it calls"),
             OPTION('e', "event", "NAME", store_text, &view.event, "only this event"),
+            OPTION(0, "weight", "samples|wall", store_choice, &weight,
+                   "wall shows all of each thread's time, from a recording made with --wall"),
             OPTION(0, "percent-limit", "PERCENT", store_percent_limit, &view,
                    "show the rows and branches with at least this share"),
             OPTION(0, "percentage", "absolute|relative", store_choice, &percentage,
@@ -137,6 +140,7 @@ static struct pevkit_error *run(struct invocation *invocation)
     if (inputs.list.count == 0)
         TRY(vector_push(&inputs.list, DEFAULT_RECORDING));
     view.format = (enum pevkit_view_format)format;
+    view.weight = (enum pevkit_view_weight)weight;
     view.relative = percentage != 0;
     TRY(check_options());
     AUTO(pevkit_profile) struct pevkit_profile *profile = NULL;

@@ -66,7 +66,9 @@ const struct option_group recording_options = {"Recording", OPTIONS(RING_OPTION,
 
 const struct option_group sampling_options = {
     "Sampling",
-    OPTIONS(OPTION('e', "event", "EVENTS", store_text_list, &events,
+    OPTIONS(FLAG(0, "wall", &capture.wall,
+                 "also record where each thread waits, for a CPU or for anything else"),
+            OPTION('e', "event", "EVENTS", store_text_list, &events,
                    "what to sample (default: cycles, or cpu-clock where there are none)"),
             OPTION('F', "freq", "HZ", store_frequency, &capture.frequency,
                    "samples a second, or 'max' (default: 999)"),

@@ -10,7 +10,7 @@ struct folded_node {
     uint32_t label;
     uint32_t first_child;
     uint32_t next_sibling;
-    uint64_t samples;
+    struct tally tally;
 };
 
 struct folder {
@@ -50,7 +50,8 @@ static struct pevkit_error *add_label(struct folder *folder, const char *name, c
 
 static struct pevkit_error *descend(struct folder *folder, uint32_t label, uint32_t *node)
 {
-    return intern(&folder->nodes, label, node, (struct folded_node){*node, label, NO_ID, NO_ID, 0});
+    return intern(&folder->nodes, label, node,
+                  (struct folded_node){*node, label, NO_ID, NO_ID, {0}});
 }
 
 static struct pevkit_error *descend_to_function(struct folder *folder, uint32_t function,
@@ -87,7 +88,7 @@ static struct pevkit_error *add_entry(struct folder *folder, const struct profil
         TRY(descend_to_function(folder, profile_node_frame(profile, stack)->function, &node));
         TRY(hash_map_put(&folder->places, hash_key_pair(thread, stack), node));
     }
-    folder->nodes.items[node].samples += entry->tally.samples;
+    tally_add(&folder->nodes.items[node].tally, entry->tally);
     return NULL;
 }
 
@@ -120,8 +121,9 @@ static struct pevkit_error *link_children(struct folder *folder)
     return NULL;
 }
 
-static struct pevkit_error *write_lines(struct folder *folder, FILE *out)
+static struct pevkit_error *write_lines(struct folder *folder, const struct view *view)
 {
+    FILE *out = view->out;
     const struct folded_node *nodes = folder->nodes.items;
     struct buffer *line = &folder->text;
     line->size = 0;
@@ -129,9 +131,10 @@ static struct pevkit_error *write_lines(struct folder *folder, FILE *out)
         buffer_append_text(line, label_of(folder, node));
         buffer_append_text(line, ";");
         TRY(buffer_status(line));
-        if (nodes[node].samples) {
+        uint64_t count = view_count(view, nodes[node].tally);
+        if (count) {
             fwrite(line->bytes, 1, line->size - 1, out);
-            fprintf(out, " %" PRIu64 "\n", nodes[node].samples);
+            fprintf(out, " %" PRIu64 "\n", count);
         }
         uint32_t next = nodes[node].first_child;
         for (; next == NO_ID && node != 0; node = nodes[node].parent) {
@@ -152,5 +155,5 @@ struct pevkit_error *folded_view_write(struct view *view)
     view_for_each_entry(entry, view)
         TRY(add_entry(&folder, entry));
     TRY(link_children(&folder));
-    return write_lines(&folder, view->out);
+    return write_lines(&folder, view);
 }

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "export/call_tree.h"
 #include "export/table.h"
+#include "export/wall_sites.h"
 
 /* Takes the value. */
 static struct pevkit_error *set(json_t *object, const char *key, json_t *value)
@@ -111,6 +112,9 @@ struct pevkit_error *json_view_write(struct view *view)
     TRY_ALLOC(document);
     view_for_each_event(view)
         TRY(add_event(view, json_object_get(document, "events")));
+    view->event = view_wall_event(view);
+    if (view->event != NO_ID)
+        TRY(wall_json_add(view, document));
     vector_for_each(notice, &view->profile->notices.list)
         TRY(json_push(json_object_get(document, "notices"), json_text(notice->text)));
     return json_print(view->out, TAKE(document));

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "export/call_tree.h"
+#include "export/wall_sites.h"
 
 enum {
     OVERVIEW_FUNCTIONS = 15,
@@ -70,7 +71,7 @@ static struct pevkit_error *count_threads(const struct view *view, struct thread
     return NULL;
 }
 
-static void write_title(const struct view *view)
+void text_view_title(const struct view *view)
 {
     const struct pevkit_profile *profile = view->profile;
     if (profile->titles.count > 1) {
@@ -89,7 +90,7 @@ static void write_summary(const struct view *view, size_t threads)
 {
     const struct profile_event *event = view_event(view);
     FILE *out = view->out;
-    write_title(view);
+    text_view_title(view);
     if (event->weighs_time)
         fprintf(out, "%s of ", text_of_duration(event->kept.weight).text);
     else
@@ -136,10 +137,23 @@ static struct pevkit_error *write_event(const struct view *view)
     return NULL;
 }
 
+static bool leads_with_waits(const struct view *view)
+{
+    const struct pevkit_view_options *options = &view->options;
+    return view->event != NO_ID && !options->sort && !options->function && !options->event &&
+           options->tree <= PEVKIT_TREE_NONE &&
+           (view->profile->wall.was_asked_for || options->weight == PEVKIT_WEIGHT_WALL);
+}
+
 struct pevkit_error *text_view_write(struct view *view)
 {
     TRY(call_tree_check_function(view));
     const char *gap = "";
+    view->event = view_wall_event(view);
+    if (leads_with_waits(view)) {
+        TRY(wall_text_write(view));
+        gap = "\n";
+    }
     view_for_each_event(view) {
         fputs(gap, view->out);
         gap = "\n\n";

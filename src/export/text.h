@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "export/view.h"
 
+/* Prints what was measured and a colon, to begin a summary. */
+void text_view_title(const struct view *view);
+
 /* Prints a line in bold, after an empty one. The text must be ours, or escaped. */
 void text_view_heading(const struct view *view, const char *text);
 

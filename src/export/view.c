@@ -1,5 +1,6 @@
 #include "export/view.h"
 
+#include "base/clock.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
 #include <math.h>
@@ -75,7 +76,8 @@ bool view_find_event(struct view *view)
     bool (*matches)(const char *, const char *) =
         wanted && has_exact_event(view) ? text_equal : event_name_matches;
     for (; view->event < view->profile->events.count; view->event++)
-        if (!wanted || matches(view_event(view)->name, wanted))
+        if (view_event(view)->is_wall == (view->options.weight == PEVKIT_WEIGHT_WALL) &&
+            (!wanted || matches(view_event(view)->name, wanted)))
             return true;
     return false;
 }
@@ -106,6 +108,21 @@ char *view_title(const struct view *view)
     size_t count = view->profile->titles.count;
     return count == 1 ? strdup(view->profile->titles.items[0])
                       : text_format("%zu recordings", count);
+}
+
+uint32_t view_wall_event(const struct view *view)
+{
+    vector_for_each(event, &view->profile->events)
+        if (event->is_wall)
+            return (uint32_t)(event - view->profile->events.items);
+    return NO_ID;
+}
+
+uint64_t view_count(const struct view *view, struct tally tally)
+{
+    if (view->options.weight != PEVKIT_WEIGHT_WALL)
+        return tally.samples;
+    return tally.weight / NS_PER_US + (tally.weight % NS_PER_US >= NS_PER_US / 2);
 }
 
 static uint64_t whole_weight(const struct view *view)
@@ -149,7 +166,14 @@ bool view_wants_tree(const struct view *view, enum pevkit_view_tree direction)
 static struct pevkit_error *check_events(struct view *view)
 {
     struct pevkit_profile *profile = view->profile;
-    if (profile->events.count == 0)
+    bool has_wall = view_wall_event(view) != NO_ID;
+    if (view->options.weight == PEVKIT_WEIGHT_WALL && view->options.event)
+        return error_new(PEVKIT_ERROR_USAGE, "weigh by wall time or by an event, not both");
+    if (view->options.weight == PEVKIT_WEIGHT_WALL && !has_wall)
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_NOT_FOUND, "the recording does not say when threads waited"),
+            "Record it with --wall.");
+    if (profile->events.count == has_wall)
         return NULL;
     uint64_t kept = 0;
     size_t shown = 0;
@@ -163,7 +187,8 @@ static struct pevkit_error *check_events(struct view *view)
         return NULL;
     AUTO(buffer) struct buffer names = {0};
     vector_for_each(event, &profile->events)
-        buffer_append_format(&names, "%s%s", names.size ? ", " : "", event->name);
+        if (!event->is_wall)
+            buffer_append_format(&names, "%s%s", names.size ? ", " : "", event->name);
     return error_with_remedy(
         error_new(PEVKIT_ERROR_NOT_FOUND, "there are no samples of '%s'", view->options.event),
         "The sampled events are: %s.", buffer_text(&names));

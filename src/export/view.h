@@ -55,6 +55,12 @@ MUST_USE struct pevkit_error *view_choose_one_event(struct view *view);
 /* What was measured, as a string for free(); NULL when memory runs out. */
 char *view_title(const struct view *view);
 
+/* NO_ID if the profile has no wall time. */
+uint32_t view_wall_event(const struct view *view);
+
+/* What formats that hold a plain count give: samples, or microseconds of wall time. */
+uint64_t view_count(const struct view *view, struct tally tally);
+
 double view_percent(const struct view *view, uint64_t weight);
 
 json_t *view_json_tally(const struct view *view, struct tally tally);

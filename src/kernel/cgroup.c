@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <mntent.h>
 
-static struct pevkit_error *find_hierarchy(char root[static PATH_MAX])
+struct pevkit_error *cgroup_find_hierarchy(const char *controller, char root[static PATH_MAX])
 {
     AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
     if (!mounts)
@@ -13,7 +13,7 @@ static struct pevkit_error *find_hierarchy(char root[static PATH_MAX])
     root[0] = 0;
     struct mntent mount;
     for (char line[2 * PATH_MAX]; getmntent_r(mounts, &mount, line, sizeof line);) {
-        bool version_1 = text_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, "perf_event");
+        bool version_1 = text_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, controller);
         if (version_1 || (text_equal(mount.mnt_type, "cgroup2") && !root[0]))
             snprintf(root, PATH_MAX, "%s", mount.mnt_dir);
         if (version_1)
@@ -29,7 +29,7 @@ static struct pevkit_error *find_hierarchy(char root[static PATH_MAX])
 struct pevkit_error *cgroup_open(const char *name, int *fd)
 {
     char root[PATH_MAX];
-    TRY(find_hierarchy(root));
+    TRY(cgroup_find_hierarchy("perf_event", root));
     const char *below = name;
     if (text_starts_with(name, root) && strchr("/", name[strlen(root)]))
         below += strlen(root);

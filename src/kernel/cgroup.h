@@ -2,6 +2,11 @@
 #pragma once
 
 #include "base/error.h"
+#include <limits.h>
+
+/* Where version 1's hierarchy of this controller is mounted, or else version 2's. */
+MUST_USE struct pevkit_error *cgroup_find_hierarchy(const char *controller,
+                                                    char root[static PATH_MAX]);
 
 /*
  * Opens a cgroup's folder for PERF_FLAG_PID_CGROUP: in version 1's perf_event hierarchy if that is

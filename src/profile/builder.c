@@ -1,5 +1,7 @@
 #include "profile/builder.h"
 
+#include "record/layout.h"
+
 struct raw_node {
     uint32_t parent;
     uint32_t site;
@@ -8,9 +10,7 @@ struct raw_node {
 
 struct raw_entry {
     uint32_t event;
-    uint32_t thread;
-    uint32_t node; /* NO_ID for a sample without even an IP */
-    enum stack_end end;
+    struct placed_stack stack;
     struct tally tally;
     uint32_t named; /* from the flush: the profile's entry, or NO_ID if it was filtered out */
 };
@@ -121,20 +121,31 @@ static struct pevkit_error *intern_thread(struct profile_builder *builder,
     return NULL;
 }
 
+struct pevkit_error *profile_builder_place(struct profile_builder *builder,
+                                           const struct thread_identity *thread,
+                                           const struct sample_stack *stack,
+                                           struct placed_stack *placed)
+{
+    const struct sample_filter *filter = &builder->profile->settings.filter;
+    *placed = (struct placed_stack){NO_ID, NO_ID, stack->end};
+    if (!sample_filter_keeps_thread(filter, thread) || !sample_filter_keeps_module(filter, stack))
+        return NULL;
+    TRY(intern_thread(builder, thread, &placed->thread));
+    return stack->count ? intern_stack(builder, stack, &placed->node) : NULL;
+}
+
 struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, uint32_t event,
                                                const struct thread_identity *thread,
                                                const struct sample_stack *stack, struct tally tally)
 {
-    const struct sample_filter *filter = &builder->profile->settings.filter;
     tally_add(&builder->profile->events.items[event].all, tally);
     builder->newest = (struct profile_moment){.weight = tally.weight, .entry = NO_ID};
-    if (!sample_filter_keeps_thread(filter, thread) || !sample_filter_keeps_module(filter, stack))
+    struct raw_entry entry = {.event = event, .named = NO_ID};
+    TRY(profile_builder_place(builder, thread, stack, &entry.stack));
+    if (entry.stack.thread == NO_ID)
         return NULL;
-    struct raw_entry entry = {.event = event, .end = stack->end, .named = NO_ID};
-    TRY(intern_thread(builder, thread, &entry.thread));
-    TRY(intern_stack(builder, stack, &entry.node));
     uint32_t id;
-    TRY(intern(&builder->entries, end, &id, entry));
+    TRY(intern(&builder->entries, stack, &id, entry));
     tally_add(&builder->entries.items[id].tally, tally);
     builder->newest.entry = id;
     return NULL;
@@ -156,10 +167,7 @@ static struct pevkit_error *intern_event(struct profile_builder *builder,
 {
     TRY(vector_extend_to(&builder->events, event->index + 1));
     if (!builder->events.items[event->index]) {
-        bool is_clock = event->attr->type == PERF_TYPE_SOFTWARE &&
-                        (event->attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-                         event->attr->config == PERF_COUNT_SW_TASK_CLOCK);
-        TRY(profile_add_event(builder->profile, event->name, is_clock, id));
+        TRY(profile_add_event(builder->profile, event->name, attr_is_clock(event->attr), id));
         builder->events.items[event->index] = *id + 1;
     }
     *id = builder->events.items[event->index] - 1;
@@ -242,14 +250,14 @@ static struct pevkit_error *name_stack(struct profile_builder *builder, uint32_t
     return *node == NO_ID ? profile_descend_synthetic(builder->profile, UNKNOWN_NAME, node) : NULL;
 }
 
-static struct pevkit_error *judge(struct profile_builder *builder, const struct raw_entry *entry,
-                                  bool *cut)
+static struct pevkit_error *judge(struct profile_builder *builder,
+                                  const struct placed_stack *placed, bool *cut)
 {
-    *cut = entry->end == STACK_CUT;
-    if (entry->end != STACK_UNJUDGED)
+    *cut = placed->end == STACK_CUT;
+    if (placed->end != STACK_UNJUDGED)
         return NULL;
     struct root_search search = {0};
-    for (uint32_t raw = entry->node; raw != NO_ID && !search.found;
+    for (uint32_t raw = placed->node; raw != NO_ID && !search.found;
          raw = builder->nodes.items[raw].parent) {
         uint32_t site = builder->nodes.items[raw].site;
         TRY(site_table_name(builder->sites, site));
@@ -259,27 +267,51 @@ static struct pevkit_error *judge(struct profile_builder *builder, const struct 
     return NULL;
 }
 
-static struct pevkit_error *flush_entry(struct profile_builder *builder, struct raw_entry *raw)
+struct pevkit_error *profile_builder_name(struct profile_builder *builder,
+                                          const struct placed_stack *placed, uint32_t *node,
+                                          enum stack_end *end)
 {
-    struct pevkit_profile *profile = builder->profile;
+    *node = NO_ID;
+    *end = placed->end;
+    if (placed->thread == NO_ID)
+        return NULL;
     bool kept;
     TRY(site_table_is_kept(builder->sites,
-                           raw->node == NO_ID ? NO_ID : builder->nodes.items[raw->node].site,
-                           &profile->settings.filter, &kept));
+                           placed->node == NO_ID ? NO_ID : builder->nodes.items[placed->node].site,
+                           &builder->profile->settings.filter, &kept));
     if (!kept)
         return NULL;
+    TRY(vector_extend_to(&builder->runs, builder->sites->sites.count));
     bool cut;
-    TRY(judge(builder, raw, &cut));
-    struct profile_entry entry = {.event = raw->event, .thread = raw->thread};
-    TRY(name_stack(builder, raw->node, cut, &entry.node));
-    TRY(intern(&profile->entries, node, &raw->named, entry));
-    tally_add(&profile->entries.items[raw->named].tally, raw->tally);
+    TRY(judge(builder, placed, &cut));
+    *end = cut ? STACK_CUT : placed->end;
+    return name_stack(builder, placed->node, cut, node);
+}
 
-    struct profile_event *event = &profile->events.items[raw->event];
-    tally_add(&event->kept, raw->tally);
-    event->cut_samples += cut ? raw->tally.samples : 0;
-    event->samples_with_stacks += raw->end == STACK_NOT_RECORDED ? 0 : raw->tally.samples;
+struct pevkit_error *profile_builder_add_named(struct profile_builder *builder,
+                                               struct profile_entry entry, enum stack_end end,
+                                               uint32_t *id)
+{
+    struct pevkit_profile *profile = builder->profile;
+    struct tally tally = entry.tally;
+    entry.tally = (struct tally){0};
+    TRY(intern(&profile->entries, node, id, entry));
+    tally_add(&profile->entries.items[*id].tally, tally);
+
+    struct profile_event *event = &profile->events.items[entry.event];
+    tally_add(&event->kept, tally);
+    event->cut_samples += end == STACK_CUT ? tally.samples : 0;
+    event->samples_with_stacks += end == STACK_NOT_RECORDED ? 0 : tally.samples;
     return NULL;
+}
+
+static struct pevkit_error *flush_entry(struct profile_builder *builder, struct raw_entry *raw)
+{
+    struct profile_entry entry = {
+        .event = raw->event, .thread = raw->stack.thread, .tally = raw->tally};
+    enum stack_end end;
+    TRY(profile_builder_name(builder, &raw->stack, &entry.node, &end));
+    return entry.node == NO_ID ? NULL : profile_builder_add_named(builder, entry, end, &raw->named);
 }
 
 static struct pevkit_error *flush_moments(struct profile_builder *builder)
@@ -297,7 +329,6 @@ static struct pevkit_error *flush_moments(struct profile_builder *builder)
 
 struct pevkit_error *profile_builder_flush(struct profile_builder *builder)
 {
-    TRY(vector_extend_to(&builder->runs, builder->sites->sites.count));
     vector_for_each(entry, &builder->entries)
         TRY(flush_entry(builder, entry));
     TRY(flush_moments(builder));

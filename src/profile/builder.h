@@ -31,5 +31,26 @@ MUST_USE struct pevkit_error *profile_builder_add_stack(struct profile_builder *
 MUST_USE struct pevkit_error *profile_builder_add_time(struct profile_builder *builder,
                                                        struct profile_time time);
 
+/* A thread and a stack that are yet to be named. */
+struct placed_stack {
+    uint32_t thread; /* NO_ID if the filters leave it out */
+    uint32_t node;   /* NO_ID for a sample without even an IP */
+    enum stack_end end;
+};
+
+/* The steps of adding a stack, for a caller that learns the weights only at the end. */
+MUST_USE struct pevkit_error *profile_builder_place(struct profile_builder *builder,
+                                                    const struct thread_identity *thread,
+                                                    const struct sample_stack *stack,
+                                                    struct placed_stack *placed);
+/* Gives NO_ID if the filters leave it out. */
+MUST_USE struct pevkit_error *profile_builder_name(struct profile_builder *builder,
+                                                   const struct placed_stack *placed,
+                                                   uint32_t *node, enum stack_end *end);
+/* Leaves the event's `all` to the caller. */
+MUST_USE struct pevkit_error *profile_builder_add_named(struct profile_builder *builder,
+                                                        struct profile_entry entry,
+                                                        enum stack_end end, uint32_t *id);
+
 /* More samples and flushes may follow. */
 MUST_USE struct pevkit_error *profile_builder_flush(struct profile_builder *builder);

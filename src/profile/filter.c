@@ -120,6 +120,31 @@ bool sample_filter_keeps_time(const struct sample_filter *filter, uint64_t time)
     return filter->times.count == 0;
 }
 
+/* The first and the last slice reach past the samples, to the ends of the recording. */
+static uint64_t time_at_share(struct time_range span, uint64_t share)
+{
+    if (share == 0 || share >= WHOLE_SPAN)
+        return share ? UINT64_MAX : 0;
+    return span.start +
+           (uint64_t)((unsigned __int128)(span.stop - span.start) * share / WHOLE_SPAN);
+}
+
+uint64_t sample_filter_time_within(const struct sample_filter *filter, uint64_t start, uint64_t end)
+{
+    if (end <= start)
+        return 0;
+    uint64_t kept = filter->times.count ? 0 : end - start;
+    vector_for_each(given, &filter->times) {
+        struct time_range range = *given;
+        if (filter->times_are_shares)
+            range = (struct time_range){time_at_share(filter->span, range.start),
+                                        time_at_share(filter->span, range.stop)};
+        if (range.start < end && range.stop > start)
+            kept += MINIMUM(range.stop, end) - MAXIMUM(range.start, start);
+    }
+    return MINIMUM(kept, end - start);
+}
+
 static bool keeps_id(const struct hash_map *set, uint32_t id)
 {
     return set->count == 0 || hash_map_find(set, id);

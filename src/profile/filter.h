@@ -32,6 +32,9 @@ MUST_USE struct pevkit_error *sample_filter_init(struct sample_filter *filter,
 void sample_filter_deinit(struct sample_filter *filter);
 
 bool sample_filter_keeps_time(const struct sample_filter *filter, uint64_t time);
+/* How much of the time from `start` to `end` is kept. */
+uint64_t sample_filter_time_within(const struct sample_filter *filter, uint64_t start,
+                                   uint64_t end);
 bool sample_filter_keeps_thread(const struct sample_filter *filter,
                                 const struct thread_identity *thread);
 bool sample_filter_keeps_module(const struct sample_filter *filter,

@@ -1,14 +1,17 @@
 /* Reading a recording into a profile. */
-#include "profile/builder.h"
+#include "profile/wall_builder.h"
 
-static struct pevkit_error *add_samples(struct profile_builder *builder, struct replay *replay)
+static struct pevkit_error *add_samples(struct profile_builder *builder, struct wall_builder *wall,
+                                        struct replay *replay)
 {
     for (;;) {
         const struct pevkit_record *record;
         TRY(replay_next(replay, &record));
         if (!record)
             return NULL;
-        if (record->type == PERF_RECORD_SAMPLE)
+        bool is_spent;
+        TRY(wall_builder_add(wall, record, &is_spent));
+        if (record->type == PERF_RECORD_SAMPLE && !is_spent)
             TRY(profile_builder_add_sample(builder, record));
     }
 }
@@ -27,9 +30,12 @@ struct pevkit_error *pevkit_profile_add_file(struct pevkit_profile *profile, con
     TRY(replay_open(&replay, path, &profile->settings));
     AUTO(profile_builder) struct profile_builder *builder = NULL;
     TRY(profile_builder_create(profile, replay.tracker, &replay.sites, &builder));
-    TRY(add_samples(builder, &replay));
+    AUTO(wall_builder) struct wall_builder *wall = NULL;
+    TRY(wall_builder_create(profile, builder, &replay, &wall));
+    TRY(add_samples(builder, wall, &replay));
     TRY(replay_pass_names(&replay));
     TRY(profile_builder_flush(builder));
+    TRY(wall_builder_finish(wall));
 
     const char *title;
     TRY(profile_keep(profile, title_of(&replay), &title));

@@ -24,6 +24,8 @@ void pevkit_profile_destroy(struct pevkit_profile *profile)
     interned_deinit(&profile->nodes);
     interned_deinit(&profile->entries);
     vector_deinit(&profile->timeline);
+    interned_deinit(&profile->wall.waits);
+    vector_deinit(&profile->wall.intervals);
     vector_deinit(&profile->titles);
     sample_settings_deinit(&profile->settings);
     string_table_deinit(&profile->strings);

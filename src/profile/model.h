@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/replay.h"
+#include "profile/wall.h"
 
 struct tally {
     uint64_t samples;
@@ -21,6 +22,7 @@ static inline void tally_add(struct tally *sum, struct tally more)
 struct profile_event {
     const char *name;
     bool weighs_time; /* its weights are nanoseconds */
+    bool is_wall;     /* see profile/wall.h */
     struct tally all; /* in the chosen time, before the other filters */
     struct tally kept;
     uint64_t cut_samples;
@@ -93,6 +95,7 @@ struct pevkit_profile {
     INTERNED(struct profile_entry) entries;
     VECTOR(struct profile_moment) timeline; /* if asked for; each source's is together */
     VECTOR(const char *) titles; /* what was measured: each recording's command line, or its path */
+    struct wall_profile wall;
     uint32_t source_count;
     uint64_t lost;
     uint64_t throttles;

@@ -23,6 +23,13 @@ static inline size_t count_bits(uint64_t mask)
     return (size_t)__builtin_popcountll(mask);
 }
 
+/* Whether the event counts nanoseconds. */
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static inline uint64_t trailer_fields(const struct perf_event_attr *attr)
 {
     return attr->sample_id_all ? attr->sample_type & TRAILER_SAMPLE_BITS : 0;
