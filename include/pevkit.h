@@ -9,6 +9,7 @@
 #pragma once
 
 #include <pevkit/annotate.h>
+#include <pevkit/audit.h>
 #include <pevkit/capture.h>
 #include <pevkit/count.h>
 #include <pevkit/diff.h>

@@ -6,3 +6,7 @@
 
 MUST_USE struct pevkit_error *thread_start(pthread_t *thread, void *(*body)(void *),
                                            void *argument);
+
+/* Returns once the kernel is done with the thread: its children have moved, its tracees are free.
+ */
+MUST_USE struct pevkit_error *thread_run(void *(*body)(void *), void *argument);

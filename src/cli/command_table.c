@@ -16,6 +16,7 @@
     X(sched_latency) \
     X(sched_timehist) \
     X(list) \
+    X(attr) \
     X(help)
 /* clang-format on */
 

@@ -1,25 +1,10 @@
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/output.h"
 
 enum {
-    PAGE_WIDTH = 80,
     HELP_COLUMN = 28
 };
-
-/* The cursor is at column `indent` already. */
-static void print_wrapped(FILE *out, const char *text, size_t length, int indent)
-{
-    size_t room = (size_t)(PAGE_WIDTH - indent);
-    while (length > room) {
-        const char *space = memrchr(text, ' ', room + 1);
-        if (!space)
-            break;
-        fprintf(out, "%.*s\n%*s", (int)(space - text), text, indent, "");
-        length -= (size_t)(space + 1 - text);
-        text = space + 1;
-    }
-    fprintf(out, "%.*s\n", (int)length, text);
-}
 
 static void print_option(FILE *out, const struct option_spec *option)
 {
@@ -34,7 +19,7 @@ static void print_option(FILE *out, const struct option_spec *option)
         column = 0;
     }
     fprintf(out, "%*s", HELP_COLUMN - column, "");
-    print_wrapped(out, option->help, strlen(option->help), HELP_COLUMN);
+    output_print_wrapped(out, option->help, strlen(option->help), HELP_COLUMN);
 }
 
 void help_print_command(FILE *out, const struct command *command)
@@ -47,7 +32,7 @@ void help_print_command(FILE *out, const struct command *command)
         if (*line == ' ')
             fprintf(out, "%.*s\n", (int)length, line);
         else
-            print_wrapped(out, line, length, 0);
+            output_print_wrapped(out, line, length, 0);
         line += length + (line[length] == '\n');
     }
     for (const struct option_group *const *group = command->option_groups; group && *group;

@@ -19,3 +19,9 @@ DEFINE_AUTO_VALUE(output)
 
 /* Whether colour and progress bars belong on this stream. */
 bool output_is_decorated(FILE *stream);
+
+/* Prints a paragraph from column `indent`, where the stream must be, and ends the line. */
+void output_print_wrapped(FILE *out, const char *text, size_t length, int indent);
+
+/* The same for several lines, which may quote names that other people chose. */
+void output_print_paragraphs(FILE *out, const char *text, int indent);

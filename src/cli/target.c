@@ -111,12 +111,9 @@ static struct sigaction action_for(int signal)
     return action;
 }
 
-struct pevkit_error *interruptible_session_init(struct interruptible_session *holder,
-                                                const struct pevkit_target *target)
+void signals_pass_to(struct pevkit_session *session)
 {
-    /* The fork comes first, so that the command gets the dispositions that we were given. */
-    TRY(pevkit_session_create(target, &holder->session));
-    current_session = holder->session;
+    current_session = session;
     signal_count = 0;
     for (size_t i = 0; i < COUNT_OF(changed_signals); i++) {
         int signal = changed_signals[i];
@@ -124,6 +121,20 @@ struct pevkit_error *interruptible_session_init(struct interruptible_session *ho
         struct sigaction action = action_for(signal);
         sigaction(signal, &action, NULL);
     }
+}
+
+void signals_restore(void)
+{
+    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
+        sigaction(changed_signals[i], &original_actions[changed_signals[i]], NULL);
+}
+
+struct pevkit_error *interruptible_session_init(struct interruptible_session *holder,
+                                                const struct pevkit_target *target)
+{
+    /* The fork comes first, so that the command gets the dispositions that we were given. */
+    TRY(pevkit_session_create(target, &holder->session));
+    signals_pass_to(holder->session);
     return NULL;
 }
 
@@ -131,8 +142,7 @@ void interruptible_session_deinit(struct interruptible_session *holder)
 {
     if (!holder->session)
         return;
-    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
-        sigaction(changed_signals[i], &original_actions[changed_signals[i]], NULL);
+    signals_restore();
     pevkit_session_destroy(TAKE(holder->session));
 }
 

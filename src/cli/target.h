@@ -22,3 +22,7 @@ DEFINE_AUTO_VALUE(interruptible_session)
 
 /* The last of those signals that has come, or 0. */
 int interruptible_session_signal(void);
+
+/* The same for a session that something else owns. */
+void signals_pass_to(struct pevkit_session *session);
+void signals_restore(void);

@@ -25,12 +25,22 @@ static long labelled_number(const char *status, const char *label, long absent)
     return line ? strtol(line + length, NULL, 10) : absent;
 }
 
-long credentials_owner(pid_t pid, long absent)
+static long status_number(pid_t pid, const char *label, long absent)
 {
     AUTO(buffer) struct buffer status = {0};
     if (error_discard(read_own_file(pid, "status", &status)))
         return absent;
-    return labelled_number(buffer_text(&status), "Uid", absent);
+    return labelled_number(buffer_text(&status), label, absent);
+}
+
+long credentials_owner(pid_t pid, long absent)
+{
+    return status_number(pid, "Uid", absent);
+}
+
+long credentials_tracer(pid_t pid)
+{
+    return status_number(pid, "TracerPid", 0);
 }
 
 /* Only the first namespace maps every id. A kernel without namespaces has no map. */

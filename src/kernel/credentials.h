@@ -12,3 +12,6 @@ static inline bool credentials_have(const struct pevkit_credentials *credentials
 
 /* The real uid of a thread, or `absent`. */
 long credentials_owner(pid_t pid, long absent);
+
+/* The thread that traces this one, or 0. */
+long credentials_tracer(pid_t pid);

@@ -1,6 +1,7 @@
 #include "kernel/tracee.h"
 
 #include <elf.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -183,4 +184,19 @@ bool tracee_peek(pid_t tid, uint64_t address, void *bytes, size_t size)
 bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
 {
     return transfer(tid, address, (uint8_t *)bytes, size, true);
+}
+
+void tracee_replace_failure(pid_t tid, int errnum, int replacement)
+{
+#ifdef __x86_64__
+    /* Unlike a register set, these words have the same place for a 32-bit tracee. */
+    long number = -1;
+    long result = 0;
+    call(PTRACE_PEEKUSER, tid, offsetof(machine_registers, orig_rax), (uintptr_t)&number);
+    call(PTRACE_PEEKUSER, tid, offsetof(machine_registers, rax), (uintptr_t)&result);
+    if (number >= 0 && result == -errnum)
+        call(PTRACE_POKEUSER, tid, offsetof(machine_registers, rax), (uintptr_t)-replacement);
+#else
+    (void)tid, (void)errnum, (void)replacement;
+#endif
 }

@@ -78,3 +78,14 @@ size_t tracee_read_some(pid_t tid, uint64_t address, void *bytes, size_t size);
 /* These take a call for each word, and ignore the pages' protection. */
 MUST_USE bool tracee_peek(pid_t tid, uint64_t address, void *bytes, size_t size);
 MUST_USE bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);
+
+/* The kernel's own failures for a call that a signal cut short, by when it is made again. */
+enum {
+    TRACEE_RESTART_IF_ASKED = 512, /* without a handler, or with SA_RESTART */
+    TRACEE_RESTART_ALWAYS = 513,
+    TRACEE_RESTART_UNLESS_HANDLED = 514
+};
+
+/* Changes how the call that a stopped thread has just left failed. Only x86-64 allows it this late.
+ */
+void tracee_replace_failure(pid_t tid, int errnum, int replacement);

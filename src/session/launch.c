@@ -90,22 +90,22 @@ void launch_deinit(struct launch *launch)
     *launch = (struct launch){0};
 }
 
-/* execvp's errno cannot tell: ENOENT may be an interpreter's, and EACCES any folder's in PATH. */
-static bool find_command(const char *name, struct stat *status)
+char *launch_find_command(const char *name, struct stat *status)
 {
+    *status = (struct stat){0};
     if (strchr(name, '/'))
-        return stat(name, status) == 0 || errno == EACCES;
+        return stat(name, status) == 0 || errno == EACCES ? strdup(name) : NULL;
     const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
     for (; *name; folders++) {
         int length = (int)strcspn(folders, ":");
         AUTO_FREE char *path = text_format("%.*s%s%s", length, folders, length ? "/" : "", name);
         if (path && stat(path, status) == 0 && !S_ISDIR(status->st_mode))
-            return true;
+            return TAKE(path);
         folders += length;
         if (!*folders)
             break;
     }
-    return false;
+    return NULL;
 }
 
 static struct pevkit_error *not_found(const char *name)
@@ -132,8 +132,10 @@ static struct pevkit_error *not_run(const char *name, const char *cause, const c
 
 static struct pevkit_error *explain_failed_exec(const char *name, int failure)
 {
-    struct stat status = {0};
-    if (!find_command(name, &status))
+    /* The errno cannot tell: ENOENT may be an interpreter's, and EACCES any folder's in PATH. */
+    struct stat status;
+    AUTO_FREE char *path = launch_find_command(name, &status);
+    if (!path)
         return not_found(name);
     if (S_ISDIR(status.st_mode))
         return not_run(name, "it is a folder", "Name a program.");

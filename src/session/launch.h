@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include <pevkit/session.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 /* All zeros is no command. */
 struct launch {
@@ -32,3 +33,6 @@ void launch_describe_end(int wait_status, struct pevkit_command_end *end);
 
 /* Waits for the command, and fills in all of `end` but the time. */
 MUST_USE struct pevkit_error *launch_collect(struct launch *launch, struct pevkit_command_end *end);
+
+/* The file that a command's name leads to, for free(); or NULL. */
+MUST_USE char *launch_find_command(const char *name, struct stat *status);
