@@ -7,6 +7,7 @@
 #include "cli/compare/runner.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include <malloc.h>
 #include <sys/random.h>
 
 enum {
@@ -49,6 +50,8 @@ static struct pevkit_error *take_commands(char **operands, struct results *resul
 static struct pevkit_error *take_baseline(struct results *baseline, struct analysis *analysis)
 {
     TRY(baseline_read(baseline_path, baseline));
+    /* What we hold when we fork is the least peak that a command can show. */
+    malloc_trim(0);
     analysis->baseline = baseline;
     for (size_t i = 0; i < analysis->results->contenders.count; i++)
         if (!analysis_reference(analysis, i))

@@ -181,6 +181,17 @@ TEST(a_baseline_of_version_1_still_opens)
     }
 }
 
+TEST(pevkits_own_memory_is_no_regression)
+{
+    shell_ok(COMPARE_COMMAND "--save base counted_work");
+    /* Long options swell pevkit before it forks. */
+    struct shell_result run =
+        shell("e=$(printf %%100000s); for i in $(seq 8); do set -- \"$@\" --fail-above "
+              "\"memory$e=5%%\" ; done; " COMPARE_COMMAND "--baseline base \"$@\" counted_work");
+    assert_contains(run.out, "too small to measure");
+    assert_int_not_equal(run.status, 1);
+}
+
 TEST(a_damaged_baseline_is_refused)
 {
     static const char *const cases[][2] = {
@@ -224,4 +235,5 @@ TEST_MAIN(CASE(each_command_is_compared_with_the_first),
           CASE(output_is_hidden_unless_asked_for_or_a_command_fails),
           CASE(a_shell_runs_only_what_needs_one), CASE(only_a_terminal_gets_the_bar_and_colour),
           CASE(a_saved_baseline_gates_later_runs), CASE(a_baseline_of_version_1_still_opens),
-          CASE(a_damaged_baseline_is_refused), CASE(regions_are_metrics_too))
+          CASE(pevkits_own_memory_is_no_regression), CASE(a_damaged_baseline_is_refused),
+          CASE(regions_are_metrics_too))

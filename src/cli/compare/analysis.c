@@ -1,6 +1,7 @@
 #include "cli/compare/analysis.h"
 
 #include "base/text.h"
+#include <math.h>
 
 void analysis_deinit(struct analysis *analysis)
 {
@@ -58,10 +59,17 @@ static struct pevkit_error *examine(const struct analysis *analysis, struct find
     struct interval *ratio = &finding->ratio;
     TRY((analysis->baseline ? unpaired_ratio : paired_ratio)(
         sample_of(finding->reference), sample_of(finding->series), analysis->risk, ratio));
+    /* The truth behind an upper bound may be as low as 0. */
+    if (finding->series->is_bound)
+        ratio->low = 0;
+    if (finding->reference->is_bound)
+        ratio->high = INFINITY;
     if (!ratio->known)
         finding->verdict = VERDICT_TOO_FEW_RUNS;
     else if (ratio->low > 1 || ratio->high < 1)
         finding->verdict = ratio->low > 1 ? VERDICT_HIGHER : VERDICT_LOWER;
+    else if (finding->series->is_bound || finding->reference->is_bound)
+        finding->verdict = VERDICT_TOO_SMALL;
     else
         finding->verdict = VERDICT_NOISE;
     return NULL;

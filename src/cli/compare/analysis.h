@@ -11,6 +11,7 @@
 enum verdict {
     VERDICT_NONE, /* it is the reference, or the reference lacks the metric */
     VERDICT_TOO_FEW_RUNS,
+    VERDICT_TOO_SMALL, /* to measure: its values are only upper bounds */
     VERDICT_NOISE,
     VERDICT_LOWER,
     VERDICT_HIGHER

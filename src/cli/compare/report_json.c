@@ -21,6 +21,7 @@ static json_t *describe_change(const struct finding *finding)
 static json_t *describe_finding(const struct analysis *analysis, size_t contender, size_t metric)
 {
     static const char *const verdicts[] = {[VERDICT_TOO_FEW_RUNS] = "too few runs",
+                                           [VERDICT_TOO_SMALL] = "too small",
                                            [VERDICT_NOISE] = "noise",
                                            [VERDICT_LOWER] = "lower",
                                            [VERDICT_HIGHER] = "higher"};

@@ -32,6 +32,8 @@ static struct short_text text_of_change(double ratio)
 {
     struct short_text text;
     double percent = percent_change(ratio);
+    if (isinf(ratio))
+        return (struct short_text){"+inf"};
     if (ratio >= 10)
         snprintf(text.text, sizeof text.text, ratio < 1e6 ? "x%.1f" : "x%.2g", ratio);
     else
@@ -58,6 +60,8 @@ static void print_verdict(FILE *out, enum verdict verdict)
         print_coloured(out, RED, "higher");
     else if (verdict == VERDICT_LOWER)
         print_coloured(out, GREEN, "lower");
+    else if (verdict == VERDICT_TOO_SMALL)
+        fputs("too small to measure", out);
     else
         fputs(verdict == VERDICT_NOISE ? "within noise" : "too few runs", out);
 }
@@ -76,7 +80,10 @@ static void print_finding(FILE *out, const struct finding *finding, const char *
     print_range(out, has_reference ? 26 : 0, median->known, text_of_amount(median->low, unit),
                 text_of_amount(median->high, unit));
     if (finding->reference) {
-        print_change(out, &finding->ratio, 22);
+        if (finding->verdict == VERDICT_TOO_SMALL)
+            fprintf(out, "%30s", "");
+        else
+            print_change(out, &finding->ratio, 22);
         fputs("  ", out);
         print_verdict(out, finding->verdict);
     } else if (has_reference) {
@@ -120,7 +127,7 @@ static void print_judgement(FILE *out, const struct judgement *judgement)
 {
     static const char *const sentences[] = {
         [GATE_HOLDS] = "holds",
-        [GATE_UNDECIDED] = "holds, though the noise spans the limit",
+        [GATE_UNDECIDED] = "holds, though the interval spans the limit",
         [GATE_TOO_NOISY] = "cannot be judged: too noisy",
         [GATE_TOO_FEW_RUNS] = "cannot be judged: too few runs",
         [GATE_NOT_COUNTED] = "cannot be judged: not counted",
