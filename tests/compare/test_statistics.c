@@ -21,8 +21,8 @@ static size_t lower_rank(const double *ways, size_t outcomes, double risk)
     for (size_t i = 0; i < outcomes; i++)
         all += ways[i];
     size_t rank = 0;
-    for (double tail = ways[0]; tail <= all * risk / 2; tail += ways[++rank])
-        continue;
+    for (double tail = ways[0]; tail <= all * risk / 2;)
+        tail += ways[++rank];
     return rank;
 }
 
