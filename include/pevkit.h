@@ -23,4 +23,5 @@
 #include <pevkit/regions.h>
 #include <pevkit/sched.h>
 #include <pevkit/session.h>
+#include <pevkit/watch.h>
 #include <pevkit/view.h>

@@ -134,18 +134,17 @@ static struct pevkit_error *encode_and_write(struct recorder *recorder,
                                        recorder->encoded.size);
 }
 
-static struct pevkit_error *add_sample(struct recorder *recorder,
-                                       const struct pevkit_record *record)
+struct pevkit_error *recorder_add_stack(struct recorder *recorder,
+                                        const struct pevkit_record *record,
+                                        const struct sample_stack *stack)
 {
-    struct sample_stack stack;
-    TRY(tracker_sample_stack(recorder->tracker, record, &stack));
-    TRY(name_collector_add_stack(recorder->names, &stack, recorder->writer));
+    TRY(name_collector_add_stack(recorder->names, stack, recorder->writer));
     recorder->totals.samples++;
-    recorder->totals.cut_stacks += stack.end == STACK_CUT;
+    recorder->totals.cut_stacks += stack->end == STACK_CUT;
 
     struct pevkit_record stored = *record;
     if (replaces_stack_copies(recorder, record->event->attr)) {
-        TRY(build_chain(recorder, &stack));
+        TRY(build_chain(recorder, stack));
         stored.sample.callchain = recorder->chain.items;
         stored.sample.callchain_length = recorder->chain.count;
     }
@@ -158,6 +157,14 @@ struct pevkit_error *recorder_add_unchanged(struct recorder *recorder,
     if (!record->bytes)
         return encode_and_write(recorder, record);
     return perfdata_writer_add_records(recorder->writer, record->bytes, record->bytes->size);
+}
+
+static struct pevkit_error *add_sample(struct recorder *recorder,
+                                       const struct pevkit_record *record)
+{
+    struct sample_stack stack;
+    TRY(tracker_sample_stack(recorder->tracker, record, &stack));
+    return recorder_add_stack(recorder, record, &stack);
 }
 
 struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit_record *record)

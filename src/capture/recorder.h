@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/writer.h"
+#include "profile/tracker.h"
 #include <pevkit/capture.h>
 
 struct recorder;
@@ -30,6 +31,11 @@ MUST_USE struct pevkit_error *recorder_add(struct recorder *recorder,
 /* For a record that has no stack, and says nothing of names or mappings. */
 MUST_USE struct pevkit_error *recorder_add_unchanged(struct recorder *recorder,
                                                      const struct pevkit_record *record);
+
+/* Takes a sample whose stack the caller has found. Its modules must outlive the recorder. */
+MUST_USE struct pevkit_error *recorder_add_stack(struct recorder *recorder,
+                                                 const struct pevkit_record *record,
+                                                 const struct sample_stack *stack);
 
 /* Flushes if enough time has passed. Call it several times a second, so that a kill loses little.
  */

@@ -17,6 +17,7 @@
     X(sched_timehist) \
     X(list) \
     X(attr) \
+    X(watch) \
     X(help)
 /* clang-format on */
 

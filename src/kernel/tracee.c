@@ -102,7 +102,7 @@ bool tracee_set_registers(pid_t tid, const machine_registers *registers)
 #if defined(__x86_64__)
 #define PC(registers) (registers)->rip
 #define STACK_POINTER(registers) (registers)->rsp
-#define GENERAL_REGISTER_MASK UINT64_C(0xff03ff)
+#define GENERAL_REGISTER_MASK UINT64_C(0xff01ff)
 #elif defined(__aarch64__)
 #define PC(registers) (registers)->pc
 #define STACK_POINTER(registers) (registers)->sp
@@ -200,3 +200,34 @@ void tracee_replace_failure(pid_t tid, int errnum, int replacement)
     (void)tid, (void)errnum, (void)replacement;
 #endif
 }
+
+#ifdef __aarch64__
+bool tracee_set_debug_registers(pid_t tid, bool for_code, const struct debug_register *registers,
+                                size_t count)
+{
+    enum {
+        ENABLED_IN_USER_MODE = 5,
+        ACCESS_SHIFT = 3,
+        BYTES_SHIFT = 5
+    };
+    struct {
+        uint64_t information;
+        struct {
+            uint64_t address;
+            uint64_t control;
+        } slots[MOST_DEBUG_REGISTERS];
+    } state = {0};
+    size_t size = sizeof state.information + count * sizeof *state.slots;
+    int set = for_code ? NT_ARM_HW_BREAK : NT_ARM_HW_WATCH;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t skipped = for_code ? 0 : registers[i].address % 8;
+        uint64_t bytes = ((UINT64_C(1) << registers[i].length) - 1) << skipped;
+        state.slots[i].address = registers[i].address - skipped;
+        if (bytes)
+            state.slots[i].control =
+                bytes << BYTES_SHIFT | registers[i].access << ACCESS_SHIFT | ENABLED_IN_USER_MODE;
+    }
+    return call(PTRACE_SETREGSET, tid, (uintptr_t)set,
+                (uintptr_t) & (struct iovec){&state, size}) == 0;
+}
+#endif

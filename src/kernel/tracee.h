@@ -65,7 +65,7 @@ enum {
     MOST_SAMPLED_REGISTERS = 33
 };
 
-/* The sample_regs_user bits of the general registers, the PC and, on x86, the flags. */
+/* The sample_regs_user bits of the general registers and the PC. */
 uint64_t tracee_general_register_mask(void);
 
 /* Lays out those that `mask` names as a sample would have them, and returns how many. */
@@ -89,3 +89,20 @@ enum {
 /* Changes how the call that a stopped thread has just left failed. Only x86-64 allows it this late.
  */
 void tracee_replace_failure(pid_t tid, int errnum, int replacement);
+
+#ifdef __aarch64__
+enum {
+    MOST_DEBUG_REGISTERS = 16
+};
+
+/* A length of 0 turns it off. The bytes lie within one aligned word. */
+struct debug_register {
+    uint64_t address;
+    uint64_t length;
+    unsigned access; /* 1 for loads and 2 for stores; 0 for code */
+};
+
+/* Sets the first `count` breakpoints or watchpoints. The thread keeps them, even when off. */
+bool tracee_set_debug_registers(pid_t tid, bool for_code, const struct debug_register *registers,
+                                size_t count);
+#endif

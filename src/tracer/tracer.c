@@ -457,6 +457,11 @@ bool tracer_has_ended(const struct tracer *tracer)
     return tracer->has_ended;
 }
 
+bool tracer_has_failed(const struct tracer *tracer)
+{
+    return tracer->failure != NULL;
+}
+
 struct pevkit_error *tracer_stop(struct tracer *tracer)
 {
     if (tracer->joinable) {

@@ -64,6 +64,9 @@ MUST_USE struct pevkit_error *tracer_start(struct pevkit_session *session,
 /* Whether it has left, after an error or because nothing remains to follow. */
 bool tracer_has_ended(const struct tracer *tracer);
 
+/* Once it has ended: whether tracer_stop() will give an error. */
+bool tracer_has_failed(const struct tracer *tracer);
+
 /* Leaves the target, waits for the tracer's thread, and gives the first error that it met. */
 MUST_USE struct pevkit_error *tracer_stop(struct tracer *tracer);
 void tracer_destroy(struct tracer *tracer);
