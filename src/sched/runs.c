@@ -58,8 +58,7 @@ static struct pevkit_error *give_turn(const struct pevkit_sched *sched,
         .off_cpu_ns = account->off_cpu_since ? turn->start - account->off_cpu_since
                                              : PEVKIT_SCHED_UNKNOWN_TIME,
         .delay_ns = waited ? account->delay_ns : PEVKIT_SCHED_UNKNOWN_TIME,
-        .running_ns =
-            turn->before == SCHEDULE_UNKNOWN ? PEVKIT_SCHED_UNKNOWN_TIME : whole_length(turn),
+        .running_ns = turn->start_is_late ? PEVKIT_SCHED_UNKNOWN_TIME : whole_length(turn),
         .end_state = end_state(turn),
         .cause = waited ? account->cause : PEVKIT_SCHED_NO_CAUSE,
     };

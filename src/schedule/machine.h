@@ -35,7 +35,6 @@ struct cpu {
     struct task *current; /* NULL if unknown */
     uint64_t since;       /* when that last changed */
     uint64_t loss_time;
-    bool has_been_idle;
     size_t turn_count;
     struct turn turns[TURNS_KEPT];
 };

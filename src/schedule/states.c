@@ -37,6 +37,7 @@ static struct pevkit_error *enter_at(struct schedule *schedule, struct task *tas
         open->sleep = SLEEP_UNKNOWN;
     if (state != SCHEDULE_RUNNABLE)
         open->wake = (struct schedule_wake){0};
+    open->start_is_late = false;
     open->before = open->state;
     open->state = state;
     open->start = time;
@@ -70,7 +71,6 @@ static void give_cpu(struct schedule *schedule, struct cpu *cpu, struct task *ta
 {
     cpu->current = task;
     cpu->since = now(schedule);
-    cpu->has_been_idle |= task == &schedule->idle;
 }
 
 static void count_break(struct schedule *schedule)
@@ -108,12 +108,13 @@ struct pevkit_error *task_wake(struct schedule *schedule, struct task *task,
     return enter(schedule, task, SCHEDULE_RUNNABLE);
 }
 
-static bool was_queued_at_start(const struct schedule *schedule, const struct task *task,
-                                const struct cpu *cpu)
+/* With no wake-up before its first turn, it was either queued already or woken unseen. */
+static enum schedule_state state_before_first_turn(const struct schedule *schedule,
+                                                   const struct task *task)
 {
-    if (task->described || !schedule->totals.sees_every_task)
-        return task->was_queued;
-    return schedule->totals.has_wakeups && !schedule->totals.breaks && !cpu->has_been_idle;
+    if (!task->described && schedule->totals.sees_every_task)
+        return SCHEDULE_UNKNOWN;
+    return task->was_queued ? SCHEDULE_RUNNABLE : SCHEDULE_BLOCKED;
 }
 
 static struct pevkit_error *start_running(struct schedule *schedule, struct task *task,
@@ -132,10 +133,7 @@ struct pevkit_error *task_switch_in(struct schedule *schedule, struct task *task
 {
     if (task == &schedule->idle)
         return start_running(schedule, task, cpu);
-    if (UNLIKELY(task->open.state == SCHEDULE_UNRECORDED))
-        assume_since_start(schedule, task,
-                           was_queued_at_start(schedule, task, cpu) ? SCHEDULE_RUNNABLE
-                                                                    : SCHEDULE_BLOCKED);
+    assume_since_start(schedule, task, state_before_first_turn(schedule, task));
     if (UNLIKELY(task->open.state == SCHEDULE_RUNNING)) {
         if (!spans_a_loss(schedule, &task->open))
             count_break(schedule);
@@ -178,7 +176,9 @@ static struct pevkit_error *mend_break(struct schedule *schedule, struct task *t
     }
     if (is_break)
         count_break(schedule);
-    return start_running(schedule, task, cpu);
+    TRY(start_running(schedule, task, cpu));
+    task->open.start_is_late = true;
+    return NULL;
 }
 
 struct pevkit_error *task_found_running(struct schedule *schedule, struct task *task,
