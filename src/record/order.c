@@ -117,7 +117,9 @@ const struct perf_event_header *record_order_next(struct record_order *order)
 {
     if (order->spent)
         record_block_release(TAKE(order->spent));
-    close_growing_run(order);
+    /* A reader that asks after each record that it adds must not cut the runs to that length. */
+    if (order->growing.time <= order->released_until || record_order_is_full(order))
+        close_growing_run(order);
     struct run *first = order->heap.items;
     if (order->heap.count == 0 ||
         (first->time > order->released_until && !record_order_is_full(order)))
