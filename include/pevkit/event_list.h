@@ -12,6 +12,7 @@ enum pevkit_event_flag {
     PEVKIT_EVENT_IMMEDIATE = 1 << 1,   /* enabled when opened, not with the list */
     PEVKIT_EVENT_CARRIER = 1 << 2,     /* alone carries name, task and mapping records */
     PEVKIT_EVENT_MANUAL = 1 << 3,      /* enabled only by pevkit_event_enable() */
+    PEVKIT_EVENT_NO_MAPPINGS = 1 << 4, /* as the carrier, leaves out the mapping records */
 };
 
 /* Creates an empty list. */

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "capture/keep_away.h"
 #include "capture/scheduling_events.h"
 #include "capture/source.h"
 #include "session/late_close.h"
@@ -6,6 +7,7 @@
 enum {
     /* Records come out within two waits: soon enough to open a binary that is about to go. */
     WAIT_MS = 10,
+    SCHEDULING_WAIT_MS = 150, /* there are no binaries, and each wake-up of ours is recorded */
     RECORDS_PER_TURN = 4096
 };
 
@@ -15,6 +17,8 @@ struct event_source {
     uint64_t delay_ns;
     uint64_t delay_end_ns; /* 0 once sampling has begun */
     bool has_more;
+    bool scheduling;
+    struct keep_away keeper;
 };
 
 static struct pevkit_error *enable(struct source *base)
@@ -29,7 +33,7 @@ static struct pevkit_error *enable(struct source *base)
 /* Starts sampling if the delay is over, and says how long the next wait may be. */
 static struct pevkit_error *follow_delay(struct event_source *source, int *wait_ms)
 {
-    *wait_ms = WAIT_MS;
+    *wait_ms = source->scheduling ? SCHEDULING_WAIT_MS : WAIT_MS;
     if (!source->delay_end_ns)
         return NULL;
     uint64_t now = clock_now_ns();
@@ -52,6 +56,8 @@ static struct pevkit_error *record_batch(struct event_source *source, struct rec
         const struct pevkit_record *record;
         TRY(pevkit_event_list_next(source->events.list, &record));
         source->has_more = record != NULL;
+        if (record && source->scheduling && !source->base.end_ns)
+            keep_away_observe(&source->keeper, record->cpu);
         if (record)
             TRY(recorder_add(recorder, record));
     }
@@ -71,6 +77,7 @@ static struct pevkit_error *turn(struct source *base, struct recorder *recorder)
 static struct pevkit_error *disable(struct source *base)
 {
     struct event_source *source = (void *)base;
+    keep_away_end(&source->keeper);
     TRY(pevkit_event_list_disable(source->events.list));
     base->end_ns = clock_now_ns();
     return NULL;
@@ -104,6 +111,7 @@ struct pevkit_error *event_source_open(struct pevkit_session *session,
     source->base = (struct source){.methods = &methods, .session = session, .notices = notices};
     *opened = &source->base;
     source->delay_ns = options->delay_ns;
+    source->scheduling = options->scheduling;
     TRY(options->scheduling
             ? scheduling_events_open(&source->events, session, options->ring_bytes, notices)
             : sampling_events_open(&source->events, session, options, notices));

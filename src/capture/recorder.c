@@ -185,8 +185,6 @@ struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit
     default:
         if (!recorder->scheduling)
             TRY(tracker_observe(recorder->tracker, record));
-        else if (record->type == PERF_RECORD_MMAP2)
-            return NULL;
     }
     return recorder_add_unchanged(recorder, record);
 }

@@ -2,6 +2,10 @@
 
 #include "session/target.h"
 
+enum {
+    CARRIER_FLAGS = PEVKIT_EVENT_CARRIER | PEVKIT_EVENT_NO_MAPPINGS
+};
+
 static struct pevkit_error *add_event(struct pevkit_event_list *list, const char *name,
                                       unsigned flags, struct pevkit_event **event)
 {
@@ -11,7 +15,7 @@ static struct pevkit_error *add_event(struct pevkit_event_list *list, const char
     return NULL;
 }
 
-/* Only the carrier follows the target, so that its records say which threads are the target's. */
+/* Even the carrier is system-wide: an event on the target would slow each of its switches. */
 static struct pevkit_error *add_tracepoints(struct pevkit_event_list *list,
                                             const struct target *target)
 {
@@ -24,13 +28,13 @@ static struct pevkit_error *add_tracepoints(struct pevkit_event_list *list,
     /* No record says who is in a cgroup, except a sample from within it. */
     if (target->cgroup_fd >= 0)
         TRY(add_event(list, "context-switches/period=1/", 0, &event));
-    return add_event(list, "dummy:u", PEVKIT_EVENT_CARRIER, &event);
+    return add_event(list, "dummy:u", CARRIER_FLAGS | PEVKIT_EVENT_SYSTEM_WIDE, &event);
 }
 
 static struct pevkit_error *add_switch_records(struct pevkit_event_list *list)
 {
     struct pevkit_event *event;
-    TRY(add_event(list, "dummy:u", PEVKIT_EVENT_CARRIER, &event));
+    TRY(add_event(list, "dummy:u", CARRIER_FLAGS, &event));
     pevkit_event_attr(event)->context_switch = 1;
     return NULL;
 }

@@ -2,6 +2,7 @@
  * Which task a record is about. Tracepoint fields hold the root namespace's ids, and all else the
  * recorder's. The two are linked whenever a tracepoint fires in the task's own context.
  */
+#include "record/thread_marks.h"
 #include "schedule/machine.h"
 
 static struct task *find_alive(const struct hash_map *map, uint32_t id)
@@ -40,7 +41,7 @@ static struct pevkit_error *set_kernel_id(struct schedule *schedule, struct task
 void task_set_name(struct task *task, const char *name)
 {
     if (name)
-        strncpy(task->thread.name, name, TASK_NAME_SIZE);
+        memcpy(task->thread.name, name, TASK_NAME_SIZE);
 }
 
 struct pevkit_error *task_with_tid(struct schedule *schedule, uint32_t pid, uint32_t tid,
@@ -160,6 +161,7 @@ struct pevkit_error *task_from_fork(struct schedule *schedule, const struct pevk
     struct task *parent = find_alive(&schedule->by_tid, record->task.parent_tid);
     if (parent && parent != *task) {
         parent->newborn = *task;
+        (*task)->thread.is_target |= parent->thread.is_target && record->misc & MARK_LIKE_PARENT;
         memcpy((*task)->thread.name, parent->thread.name, sizeof parent->thread.name);
     }
     return NULL;

@@ -95,6 +95,7 @@ task_from_fork(struct schedule *schedule, const struct pevkit_record *record, st
 /* At sched_wakeup_new. */
 MUST_USE struct pevkit_error *task_from_first_wake(struct schedule *schedule, struct task *parent,
                                                    uint32_t kernel_id, struct task **task);
+/* From a tracepoint: TASK_NAME_SIZE bytes, or NULL. */
 void task_set_name(struct task *task, const char *name);
 
 /* states.c. All happen at the latest record's time. `cpu` may be NULL. */

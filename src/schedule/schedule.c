@@ -179,7 +179,7 @@ static struct pevkit_error *add_name(struct schedule *schedule, struct cpu *cpu,
 {
     struct task *task;
     TRY(task_behind_record(schedule, record->comm.exec ? cpu : NULL, record, &task));
-    task_set_name(task, record->comm.name);
+    strncpy(task->thread.name, record->comm.name, TASK_NAME_SIZE - 1);
     /* perf's descriptions have no time, and it traces the scheduler only system-wide. */
     schedule->all_are_targets |=
         schedule->totals.sees_every_task && (!record->time || record->misc & MARK_WHOLE_SYSTEM);
@@ -209,7 +209,7 @@ static struct pevkit_error *add_fork(struct schedule *schedule, const struct pev
     struct task *task;
     TRY(task_from_fork(schedule, record, &task));
     /* Otherwise it becomes a target with its first name or switch record, if it has any. */
-    task->thread.is_target =
+    task->thread.is_target |=
         !(record->misc & MARK_BYSTANDER) &&
         (schedule->totals.sees_every_task || (record->event && record->event->attr->inherit));
     if (schedule->has_switch_records)

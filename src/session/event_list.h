@@ -44,6 +44,11 @@ void event_list_close(struct pevkit_event_list *list);
 /* An estimate, in bytes. */
 size_t event_list_largest_sample(const struct pevkit_event_list *list);
 
+static inline bool event_list_has_mappings(const struct pevkit_event_list *list)
+{
+    return !(list->carrier->flags & PEVKIT_EVENT_NO_MAPPINGS);
+}
+
 static inline bool event_is_dummy(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;

@@ -43,9 +43,10 @@ static void set_fields(struct perf_event_attr *attr, bool several_events)
     ring_set_use_clock(attr);
 }
 
-static void set_carrying(struct perf_event_attr *attr, bool carrying)
+static void set_carrying(const struct pevkit_event_list *list, struct perf_event_attr *attr,
+                         bool carrying)
 {
-    attr->mmap = attr->mmap2 = attr->build_id = carrying;
+    attr->mmap = attr->mmap2 = attr->build_id = carrying && event_list_has_mappings(list);
     attr->comm = attr->comm_exec = attr->task = carrying;
 }
 
@@ -78,7 +79,7 @@ static void complete_attrs(struct pevkit_event_list *list, const struct pevkit_s
         event->placed.scope = scope;
         set_rate(spec, options);
         set_fields(&spec->attr, list->events.count > 1);
-        set_carrying(&spec->attr, event == list->carrier);
+        set_carrying(list, &spec->attr, event == list->carrier);
         spec->attr.disabled = !(event->flags & PEVKIT_EVENT_IMMEDIATE);
         spec->attr.enable_on_exec =
             before_exec && scope == PLACE_ON_TARGET &&
@@ -112,8 +113,8 @@ static void prepare_stand_in(struct pevkit_event_list *list, const struct target
     attr->disabled = carrier->spec.attr.disabled;
     attr->enable_on_exec = carrier->spec.attr.enable_on_exec;
     set_fields(attr, list->events.count > 1);
-    set_carrying(attr, true);
-    set_carrying(&carrier->spec.attr, false);
+    set_carrying(list, attr, true);
+    set_carrying(list, &carrier->spec.attr, false);
 }
 
 static struct pevkit_error *add_ids(struct pevkit_event *event, const struct placed_event *placed)

@@ -41,15 +41,16 @@ static struct pevkit_error *describe_what_exists(struct pevkit_event_list *list,
 {
     const struct pevkit_event *carrier = list->carrier;
     const struct target *target = session_target(list->session);
-    struct snapshot snapshot = {target, &carrier->info, list->newest_time, &list->described,
-                                &list->notices};
-    if (!list->described_kernel && samples_kernel(list))
+    struct snapshot snapshot = {target,           &carrier->info, list->newest_time,
+                                &list->described, &list->notices, event_list_has_mappings(list)};
+    if (!list->described_kernel && snapshot.with_mappings && samples_kernel(list))
         TRY(snapshot_kernel(&snapshot));
     list->described_kernel = true;
     if (list->described_tasks || !carrying)
         return NULL;
     list->described_tasks = true;
-    if (target->kind == TARGET_CPUS || carrier->placed.scope == PLACE_ON_CPUS)
+    if (target->kind == TARGET_CPUS ||
+        (carrier->placed.scope == PLACE_ON_CPUS && snapshot.with_mappings))
         return snapshot_system(&snapshot);
     return carrier->info.attr->enable_on_exec ? NULL : snapshot_target(&snapshot);
 }
@@ -226,17 +227,18 @@ static struct pevkit_error *next_bytes(struct pevkit_event_list *list,
     return NULL;
 }
 
-/* The stand-in also describes tasks of other cgroups and CPUs, and a parent, any child. */
-static void mark_bystander(const struct pevkit_event_list *list,
-                           const struct perf_event_header *bytes)
+/* Name and task records also come for tasks that are not measured. */
+static uint16_t marks_for(const struct pevkit_event_list *list, uint32_t type)
 {
-    if (bytes->type != PERF_RECORD_COMM && bytes->type != PERF_RECORD_FORK)
-        return;
     const struct target *target = session_target(list->session);
-    if (target_is_partial(target) ||
-        (bytes->type == PERF_RECORD_FORK && target->kind != TARGET_CPUS &&
-         !list->carrier->info.attr->inherit))
-        ((struct perf_event_header *)bytes)->misc |= MARK_BYSTANDER;
+    if (target_is_partial(target))
+        return MARK_BYSTANDER;
+    if (target->kind == TARGET_CPUS)
+        return 0;
+    if (list->carrier->placed.scope == PLACE_ON_TARGET)
+        return type == PERF_RECORD_FORK && !list->carrier->info.attr->inherit ? MARK_BYSTANDER : 0;
+    bool inherits = target->inherit && (target->kind != TARGET_ATTACHED || target->pids.list.count);
+    return MARK_BYSTANDER | (type == PERF_RECORD_FORK && inherits ? MARK_LIKE_PARENT : 0);
 }
 
 struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
@@ -249,7 +251,9 @@ struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
     TRY(next_bytes(list, &bytes, &ring_cpu));
     if (!bytes)
         return NULL;
-    mark_bystander(list, bytes);
+    if ((bytes->type == PERF_RECORD_COMM || bytes->type == PERF_RECORD_FORK) &&
+        !list->described.size)
+        ((struct perf_event_header *)bytes)->misc |= marks_for(list, bytes->type);
     TRY(record_decode(list->decoder, bytes, &list->record));
     if (list->record.cpu == PEVKIT_UNKNOWN_ID)
         list->record.cpu = ring_cpu;

@@ -22,6 +22,8 @@ struct pevkit_error *snapshot_kernel(const struct snapshot *snapshot)
 
 static bool is_measured(const struct target *target, pid_t pid, pid_t tid)
 {
+    if (target_is_partial(target))
+        return false;
     return target->kind != TARGET_ATTACHED || task_ids_contain(&target->pids, pid) ||
            task_ids_contain(&target->tids, tid);
 }
@@ -70,6 +72,8 @@ static struct pevkit_error *add_process(const struct snapshot *snapshot, pid_t p
     vector_for_each(tid, &threads.list)
         if (*tid != pid)
             TRY(add_name(snapshot, pid, *tid));
+    if (!snapshot->with_mappings)
+        return NULL;
 
     AUTO(maps_reader) struct maps_reader maps = {0};
     TRY(read_maps(snapshot, &threads, &maps));

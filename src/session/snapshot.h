@@ -12,6 +12,7 @@ struct snapshot {
     uint64_t time;
     struct buffer *out;
     struct pevkit_notices *notices;
+    bool with_mappings;
 };
 
 /* Adds nothing if the kernel's address is hidden. */
