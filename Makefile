@@ -6,7 +6,7 @@ WERROR ?= OFF
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
 
-.PHONY: all demo test test-build test-sanitize test-guests lint bench clean
+.PHONY: all demo test test-build test-sanitize test-guests lint bench package clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -49,6 +49,9 @@ bench:
 	scripts/install-packages build bench
 	$(MAKE) all
 	bench/run $(if $(SMALL),--small) $(ROWS)
+
+package: all
+	scripts/package build
 
 clean:
 	rm -rf build

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include <ctype.h>
 
 enum {
     HELP_COLUMN = 28
@@ -37,7 +38,7 @@ void help_print_command(FILE *out, const struct command *command)
     }
     for (const struct option_group *const *group = command->option_groups; group && *group;
          group++) {
-        fprintf(out, "\n%s:\n", (*group)->title);
+        fprintf(out, "\n%c%s:\n", toupper(*(*group)->title), (*group)->title + 1);
         for (const struct option_spec *option = (*group)->options; option->store; option++)
             print_option(out, option);
     }
@@ -81,8 +82,18 @@ struct pevkit_error *help_find_command(char ***arguments, const struct command *
     return unknown_command(words[0]);
 }
 
+static const char *manual_folder;
+
+static struct pevkit_error *write_manual(void)
+{
+    TRY(man_pages_write(manual_folder));
+    return completions_write(manual_folder);
+}
+
 static struct pevkit_error *run(struct invocation *invocation)
 {
+    if (manual_folder)
+        return write_manual();
     if (!invocation->operands[0]) {
         help_print_overview(stdout);
         return NULL;
@@ -93,10 +104,17 @@ static struct pevkit_error *run(struct invocation *invocation)
     return NULL;
 }
 
+static const struct option_group help_options = {
+    "Options",
+    OPTIONS(OPTION(0, "write-manual", "FOLDER", store_text, &manual_folder,
+                   "write the man pages and the bash and zsh completions there")),
+};
+
 const struct command help_command = {
     .name = "help",
     .summary = "describe a command",
     .operands = "[COMMAND]",
     .description = "Lists the commands, or describes one.",
+    .option_groups = OPTION_GROUPS(&help_options),
     .run = run,
 };

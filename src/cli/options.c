@@ -2,10 +2,6 @@
 
 #include "base/text.h"
 
-#define for_each_option(option, groups)                                                            \
-    for (const struct option_group *const *group_ = (groups); group_ && *group_; group_++)         \
-        for (const struct option_spec *(option) = (*group_)->options; (option)->store; (option)++)
-
 struct parser {
     const struct option_group *const *groups;
     char **next;

@@ -28,6 +28,10 @@ struct option_group {
 #define FLAG(letter, name, destination, help)                                                      \
     OPTION(letter, name, NULL, store_flag, destination, help)
 
+#define for_each_option(option, groups)                                                            \
+    for (const struct option_group *const *group_ = (groups); group_ && *group_; group_++)         \
+        for (const struct option_spec *(option) = (*group_)->options; (option)->store; (option)++)
+
 struct text_list {
     VECTOR(const char *) list;
 };

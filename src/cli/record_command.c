@@ -117,6 +117,6 @@ const struct command sched_record_command = {
         "\n"
         "    pevkit sched record -- make -j8\n"
         "    pevkit sched record -p 1234 --duration 10s",
-    .option_groups = OPTION_GROUPS(&target_options, &capture_options, &summary_options),
+    .option_groups = OPTION_GROUPS(&target_options, &recording_options, &summary_options),
     .run = run_scheduling,
 };
