@@ -62,6 +62,7 @@ struct pevkit_watcher_options {
     const char *condition; /* "new|old OP CONSTANT": only such hits count. It implies values */
     bool stop;             /* end at the first hit, and leave its process stopped there */
     const char *from;      /* set the watches, following any pointers, on reaching this function */
+    size_t stack_bytes;    /* copied at a hit that does not pause; the default suits the rings */
     /* Called for each hit by pevkit_watcher_step() and _stop(). The hit lasts until it returns. */
     void (*on_hit)(void *context, const struct pevkit_watch_hit *hit);
     void *context;

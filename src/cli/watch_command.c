@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/messages.h"
@@ -47,8 +48,8 @@ static void print_hit(void *context, const struct pevkit_watch_hit *hit)
 {
     struct watch_run *run = context;
     if (!run->print_failure)
-        run->print_failure = (result_format == FORMAT_JSON ? watch_print_hit_json
-                                                           : watch_print_hit_text)(&run->view, hit);
+        run->print_failure = result_format == FORMAT_JSON ? watch_print_hit_json(&run->view, hit)
+                                                          : watch_print_hit_text(&run->view, hit);
 }
 
 static void print_notices(struct watch_run *run)
@@ -100,7 +101,8 @@ static struct pevkit_error *print_result(struct watch_run *run, int *exit_status
     if (unset == count)
         return NULL;
     print_notices(run);
-    return (result_format == FORMAT_JSON ? watch_print_json : watch_print_text)(&run->view);
+    return result_format == FORMAT_JSON ? watch_print_json(&run->view)
+                                        : watch_print_text(&run->view);
 }
 
 static struct pevkit_error *conclude_stopped(struct watch_run *run, struct pevkit_session *session,
@@ -226,7 +228,18 @@ static struct pevkit_error *run_watch(struct invocation *invocation)
     };
     struct pevkit_error *error = watch_target(invocation, &target, &run);
     pevkit_error_destroy(run.print_failure);
+    watch_view_deinit(&run.view);
     return error ?: output_finish(&output);
+}
+
+static struct pevkit_error *store_stack_size(const struct option_spec *option, const char *value)
+{
+    (void)option;
+    uint64_t bytes;
+    if (!number_parse_size(value, &bytes) || !bytes)
+        return error_new(PEVKIT_ERROR_USAGE, "'%s' is not a size such as 32K", value);
+    chosen.stack_bytes = bytes;
+    return NULL;
 }
 
 static const struct option_group watch_options = {
@@ -237,6 +250,8 @@ static const struct option_group watch_options = {
             FLAG(0, "exec", &accesses[PEVKIT_ACCESS_EXECUTE], "count calls of a function"),
             OPTION(0, "from", "FUNCTION", store_text, &chosen.from,
                    "start on reaching this function, following any pointers then"),
+            OPTION(0, "stack-size", "SIZE", store_stack_size, NULL,
+                   "copy this much of each stack, as in 32K"),
             FLAG(0, "values", &chosen.values, "pause at each hit, for the old and new values"),
             OPTION(0, "if", "CONDITION", store_text, &chosen.condition,
                    "only hits where 'new|old OP CONSTANT' holds, as in 'new < 0'"),

@@ -19,25 +19,64 @@ static struct pevkit_error *print_members(FILE *out, json_t *object)
     return status != 0 && !ferror(out) ? error_no_memory() : NULL;
 }
 
-static struct pevkit_error *print_stack(FILE *out, const struct pevkit_watch_stack *stack)
+struct printed_frame {
+    struct pevkit_watch_frame frame;
+    char text[];
+};
+
+void watch_view_deinit(struct watch_view *view)
 {
+    hash_map_for_each(entry, &view->printed_frames)
+        free(entry->pointer);
+    hash_map_deinit(&view->printed_frames);
+}
+
+/* Deep stacks repeat the same few frames millions of times. */
+static struct pevkit_error *print_frame(struct watch_view *view,
+                                        const struct pevkit_watch_frame *frame)
+{
+    uint64_t key =
+        hash_u64((uintptr_t)frame->function ^ hash_u64((uintptr_t)frame->file + frame->line));
+    struct hash_entry *entry;
+    TRY(hash_map_entry(&view->printed_frames, key, &entry));
+    struct printed_frame *known = entry->pointer;
+    if (!known || known->frame.function != frame->function || known->frame.file != frame->file ||
+        known->frame.line != frame->line || known->frame.module != frame->module ||
+        known->frame.inlined != frame->inlined) {
+        json_t *object = frame_json(frame);
+        AUTO_FREE char *text = json_dumps(object, 0);
+        json_decref(object);
+        TRY_ALLOC(text && (known = realloc(known, sizeof *known + strlen(text) + 1)));
+        known->frame = *frame;
+        memcpy(known->text, text, strlen(text) + 1);
+        entry->pointer = known;
+    }
+    fputs(known->text, view->out);
+    return NULL;
+}
+
+static struct pevkit_error *print_stack(struct watch_view *view,
+                                        const struct pevkit_watch_stack *stack)
+{
+    FILE *out = view->out;
     fprintf(out, "\"cut\": %s, \"frames\": [", stack->cut ? "true" : "false");
     for (size_t i = 0; i < stack->frame_count; i++) {
-        fputs(i ? ", {" : "{", out);
-        TRY(print_members(out, frame_json(&stack->frames[i])));
-        fputc('}', out);
+        fputs(i ? ", " : "", out);
+        TRY(print_frame(view, &stack->frames[i]));
     }
     fputc(']', out);
     return NULL;
 }
 
-static struct pevkit_error *print_site(FILE *out, const struct pevkit_watch_site *site)
+static struct pevkit_error *print_site(struct watch_view *view,
+                                       const struct pevkit_watch_site *site)
 {
+    FILE *out = view->out;
     TRY(print_members(out, frame_json(site->frame)));
     fprintf(out, ", \"hits\": %" PRIu64 ", \"stacks\": [", site->hits);
     for (size_t i = 0; i < site->stack_count; i++) {
         fprintf(out, "%s\n    {\"hits\": %" PRIu64 ", ", i ? "," : "", site->stacks[i].hits);
-        TRY(print_stack(out, &site->stacks[i]));
+        TRY(print_stack(view, &site->stacks[i]));
         fputc('}', out);
     }
     fputc(']', out);
@@ -63,8 +102,9 @@ static struct pevkit_error *print_changes(FILE *out, struct pevkit_watch *watch,
     return NULL;
 }
 
-static struct pevkit_error *print_watch(FILE *out, struct pevkit_watch *watch)
+static struct pevkit_error *print_watch(struct watch_view *view, struct pevkit_watch *watch)
 {
+    FILE *out = view->out;
     const struct pevkit_watch_result *result = pevkit_watch_result(watch);
     TRY(print_members(out,
                       json_pack("{so ss}", "expression", json_text(pevkit_watch_expression(watch)),
@@ -87,14 +127,14 @@ static struct pevkit_error *print_watch(FILE *out, struct pevkit_watch *watch)
     fputs(", \"sites\": [", out);
     for (size_t i = 0; i < result->site_count; i++) {
         fputs(i ? ",\n  {" : "\n  {", out);
-        TRY(print_site(out, &result->sites[i]));
+        TRY(print_site(view, &result->sites[i]));
         fputc('}', out);
     }
     fputs("], ", out);
     return print_changes(out, watch, 0, result->change_count, "\n  ");
 }
 
-struct pevkit_error *watch_print_hit_json(const struct watch_view *view,
+struct pevkit_error *watch_print_hit_json(struct watch_view *view,
                                           const struct pevkit_watch_hit *hit)
 {
     fprintf(view->out, "{\"time_ns\": %" PRIu64 ", \"pid\": %" PRIu32 ", \"tid\": %" PRIu32 ", ",
@@ -105,12 +145,12 @@ struct pevkit_error *watch_print_hit_json(const struct watch_view *view,
     fputs(", ", view->out);
     TRY(print_changes(view->out, hit->watch, hit->first_change, hit->change_count, ""));
     fputs(", ", view->out);
-    TRY(print_stack(view->out, hit->stack));
+    TRY(print_stack(view, hit->stack));
     fputs("}\n", view->out);
     return NULL;
 }
 
-struct pevkit_error *watch_print_json(const struct watch_view *view)
+struct pevkit_error *watch_print_json(struct watch_view *view)
 {
     FILE *out = view->out;
     uint64_t lost = 0;
@@ -118,7 +158,7 @@ struct pevkit_error *watch_print_json(const struct watch_view *view)
     struct pevkit_watch *watch;
     for (size_t i = 0; (watch = pevkit_watcher_get(view->watcher, i)); i++) {
         fputs(i ? ",\n {" : "\n {", out);
-        TRY(print_watch(out, watch));
+        TRY(print_watch(view, watch));
         fputc('}', out);
         lost += pevkit_watch_result(watch)->lost;
     }

@@ -191,6 +191,9 @@ void tracer_resume(struct tracer *tracer, struct traced_thread *thread)
         return;
     bool in_group_stop = thread->stop.kind == TRACEE_GROUP_STOP;
     enum tracee_pace pace = in_group_stop ? TRACEE_STAY_STOPPED : thread->pace;
+    /* Only under a tracer does an ignored signal, or our interruption, end a wait like epoll's. */
+    if (thread->stop.signal || thread->stop.kind == TRACEE_INTERRUPTED)
+        tracee_replace_failure(thread->tid, EINTR, TRACEE_RESTART_UNLESS_HANDLED);
     if (thread->process->leaving || tracer->leaving) {
         send_event(tracer, (struct tracer_event){TRACER_LEAVING, thread, NULL});
         if (!thread->is_stopped)

@@ -138,7 +138,9 @@ struct pevkit_error *source_describe(struct watched_process *process,
     return watcher_notice(process->watcher, PEVKIT_NOTICE_USER_ONLY,
                           "%s made by the kernel, as in read(2) and write(2), cannot be seen %s",
                           range->access == PEVKIT_ACCESS_WRITE ? "writes" : "accesses",
-                          range->source == SOURCE_SAMPLED
+                          range->source == SOURCE_SAMPLED && process->watcher->may_see_kernel
+                              ? "for sure on this CPU"
+                          : range->source == SOURCE_SAMPLED
                               ? "without CAP_PERFMON or kernel.perf_event_paranoid=1"
                               : "while pausing, so an old value is the last one that was seen");
 }

@@ -1,5 +1,5 @@
 /* Saving the hits as samples, with an event for each watch. */
-#include "record/encoder.h"
+#include "kernel/maps.h"
 #include "watch/watcher.h"
 
 /* Far above the kernel's, which it counts up from 1. */
@@ -18,6 +18,17 @@ void watch_recording_deinit(struct watch_recording *recording)
     free(recording->events);
     free(recording->attrs);
     vector_deinit(&recording->ids);
+}
+
+static struct pevkit_error *add_kernel_mapping(struct watch_recording *recording)
+{
+    struct pevkit_record record = {.type = PERF_RECORD_MMAP,
+                                   .misc = PERF_RECORD_MISC_KERNEL,
+                                   .event = recording->events,
+                                   .id = FIRST_OWN_ID,
+                                   .pid = PEVKIT_UNKNOWN_ID};
+    return maps_find_kernel(&record.mapping) ? recorder_add_unchanged(recording->recorder, &record)
+                                             : NULL;
 }
 
 /* The first watch stands for the carrier too, so it has the carrier's ids before its own. */
@@ -53,7 +64,9 @@ struct pevkit_error *watch_recording_begin(struct pevkit_watcher *watcher)
     }
     recording->setup.header.events = recording->events;
     recording->setup.header.event_count = count;
-    return recorder_create(&recording->setup, &recording->recorder);
+    recording->setup.header.notices = &watcher->notices;
+    TRY(recorder_create(&recording->setup, &recording->recorder));
+    return watcher->may_see_kernel ? add_kernel_mapping(recording) : NULL;
 }
 
 struct pevkit_error *watch_recording_add(struct pevkit_watcher *watcher,
@@ -67,11 +80,10 @@ struct pevkit_error *watch_recording_add(struct pevkit_watcher *watcher,
         return recorder_add(recording->recorder, record);
     /* It has the id of a slot, which the file does not know. */
     struct pevkit_record lost = *record;
-    AUTO(buffer) struct buffer encoded = {0};
+    lost.event = recording->events;
     lost.id = FIRST_OWN_ID;
-    TRY(record_encode(recording->attrs, &lost, &encoded));
-    lost.bytes = (const void *)encoded.bytes;
-    return recorder_add(recording->recorder, &lost);
+    lost.bytes = NULL;
+    return recorder_add_unchanged(recording->recorder, &lost);
 }
 
 struct pevkit_error *watch_recording_add_hit(const struct pevkit_watch *watch,

@@ -136,14 +136,13 @@ static void apply_loss(struct pevkit_watch *watch)
         result->hits = MAXIMUM(result->hits, loss->floor);
 }
 
-static struct pevkit_error *explain_unset(struct pevkit_watch *watch)
+static void explain_unset(struct pevkit_watch *watch)
 {
     if (!watch->problem)
         watch->problem =
             error_new(PEVKIT_ERROR_NOT_FOUND, "the program ended before the watch could be set");
     watch->problem = error_with_context(watch->problem, "cannot watch '%s'", watch->text);
     watch->result.unset = watch->problem;
-    return NULL;
 }
 
 struct pevkit_error *results_finish(struct pevkit_watcher *watcher)
@@ -151,11 +150,17 @@ struct pevkit_error *results_finish(struct pevkit_watcher *watcher)
     vector_for_each(slot, &watcher->watches) {
         struct pevkit_watch *watch = *slot;
         if (!watch->was_set)
-            TRY(explain_unset(watch));
+            explain_unset(watch);
         apply_loss(watch);
         watch->result.change_count = watch->tally.changes.count;
         TRY(group_by_site(watch));
     }
+    if (watcher->tally.outgrown_copies)
+        TRY(notices_add(&watcher->notices, PEVKIT_NOTICE_INCOMPLETE,
+                        "%s stacks are cut, with %s of each copied; a larger --stack-size or "
+                        "ulimit -l, or --values, would keep more",
+                        text_of_count(watcher->tally.outgrown_copies).text,
+                        text_of_bytes(watcher->carrier->attr->sample_stack_user).text));
     return site_table_explain_missing(&watcher->tally.sites, &watcher->notices);
 }
 

@@ -33,8 +33,8 @@ static void choose_fields(const struct pevkit_watcher *watcher, struct perf_even
     if (!unwind_register_mask(HOST_ARCHITECTURE))
         return;
     attr->sample_type |= PERF_SAMPLE_STACK_USER;
-    attr->sample_stack_user =
-        (uint32_t)MAXIMUM(ring_size(watcher) / HITS_IN_RING, SMALLEST_STACK_COPY);
+    size_t suited = MAXIMUM(ring_size(watcher) / HITS_IN_RING, SMALLEST_STACK_COPY);
+    attr->sample_stack_user = (uint32_t)ALIGN_UP(watcher->options.stack_bytes ?: suited, 8);
 }
 
 /* A list of one event takes every record for that event's, whichever slot wrote it. */
@@ -165,8 +165,10 @@ static struct pevkit_error *arm(struct watched_process *process, struct watched_
     /* Twins start first and stop last, so that no write looks like a read. */
     for (size_t i = sampled->plan.count; i-- > 0;)
         TRY(placed_event_switch(&sampled->events[i], true));
-    return slot_plan_describe(&sampled->plan, process, range,
-                              !sampled->events[0].spec.attr.exclude_kernel);
+    /* arm64 sets a user address's watchpoint for user mode, which a system call may bypass. */
+    bool sees_kernel = !sampled->events[0].spec.attr.exclude_kernel &&
+                       (range->is_in_kernel || HOST_ARCHITECTURE != PEVKIT_ARCHITECTURE_ARM64);
+    return slot_plan_describe(&sampled->plan, process, range, sees_kernel);
 }
 
 static struct pevkit_error *close_events(struct sampled_range *sampled)

@@ -193,6 +193,9 @@ struct pevkit_error *tally_add_hit(const struct raw_hit *hit)
     watch->result.hits++;
     if (watch->watcher->options.count_only)
         return NULL;
+    tally->outgrown_copies +=
+        stack.end == STACK_CUT &&
+        hit->sample->sample.user_stack_size == hit->sample->event->attr->sample_stack_user;
     if (hit->is_past)
         TRY(step_back(tally, hit->sample->tid, verdict, &stack));
     struct counted_stack *counted;

@@ -51,6 +51,7 @@ struct hit_tally {
     struct arena arena;
     struct pevkit_watch_hit last_hits[LAST_HITS];
     uint64_t hit_count;
+    uint64_t outgrown_copies; /* stacks that were cut where the kernel's copy ended */
 };
 
 struct raw_hit {

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
+#include "capture/sampling_plan.h"
 #include "watch/sampled.h"
 #include <inttypes.h>
 
@@ -23,6 +24,9 @@ static struct pevkit_error *take_options(struct pevkit_watcher *watcher)
     options->values |= condition != NULL;
     if (watcher_pauses(watcher) && (options->exclude_user || options->count_only))
         return error_new(PEVKIT_ERROR_USAGE, "a watcher that pauses needs user mode and stacks");
+    if (options->stack_bytes > LARGEST_STACK_COPY)
+        return error_new(PEVKIT_ERROR_LIMIT, "the kernel copies at most %d bytes of a stack",
+                         LARGEST_STACK_COPY);
     if (condition)
         TRY(value_condition_parse(condition, &watcher->condition));
     if (!from)

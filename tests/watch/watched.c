@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -152,6 +153,17 @@ static void let_kernel_write(void)
         exit(1);
 }
 
+/* Alone, it never sees the SIGCHLD that it ignores. */
+static void wait_beside_a_child(void)
+{
+    if (fork() == 0) {
+        usleep(5000);
+        _exit(0);
+    }
+    if (epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 50) < 0)
+        exit(1);
+}
+
 static void say_ready(void)
 {
     puts("ready");
@@ -198,10 +210,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } modes[] = {
-        {"count", count},         {"mixed", read_and_write},    {"race", race},
-        {"fork", fork_and_spawn}, {"libraries", use_libraries}, {"heap", use_heap},
-        {"crash", crash},         {"kernel", let_kernel_write}, {"storm", storm},
-        {"overflow", overflow},
+        {"count", count},         {"mixed", read_and_write},      {"race", race},
+        {"fork", fork_and_spawn}, {"libraries", use_libraries},   {"heap", use_heap},
+        {"crash", crash},         {"kernel", let_kernel_write},   {"storm", storm},
+        {"overflow", overflow},   {"epoll", wait_beside_a_child},
     };
     repeats = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     if (argc > 3) {

@@ -1,0 +1,267 @@
+/* `pevkit watch` on programs that it launches. */
+#include "watch/watching.h"
+
+#include "kernel/process_files.h"
+#include "kernel/tasks.h"
+#include <signal.h>
+
+#ifdef __x86_64__
+#define UPDATES 1 /* the workload has an instruction that reads and writes */
+#else
+#define UPDATES 0
+#endif
+
+TEST(hits_are_counted_by_line_and_by_stack)
+{
+    json_t *counter = watch("counter constructed -- watched count 100");
+    assert_int_equal(number(counter, "hits"), 102);
+    assert_int_equal(hits_at(counter, "set"), 101);
+    assert_int_equal(hits_at(counter, "count"), 1);
+    json_t *stack = item(item(counter, "sites", 0), "stacks", 0);
+    assert_int_equal(number(stack, "hits"), 100);
+    assert_string_equal(string(item(stack, "frames", 1), "function"), "often");
+    assert_true(json_is_false(json_object_get(stack, "cut")));
+    assert_string_equal(string(item(watch_at(1), "sites", 0), "function"), "construct");
+    assert_contains(read_text_file("result.json"), "made by the kernel");
+}
+
+TEST(back_to_back_hits_lose_nothing)
+{
+    /* The total is exact in any case; a machine that is overloaded may starve the reader once. */
+    json_int_t lost = 1;
+    for (int attempt = 0; attempt < 5 && lost; attempt++) {
+        json_t *counter = watch("counter -- watched count 20000");
+        assert_int_equal(number(counter, "hits"), 20002);
+        lost = number(counter, "lost");
+    }
+    assert_int_equal(lost, 0);
+}
+
+TEST(a_loss_leaves_an_exact_total_or_bounds)
+{
+    json_t *native = watch("pair.balance odd.across -- watched overflow 3000");
+    assert_true(number(native, "lost") > 0);
+    assert_int_equal(number(native, "hits"), 3000);
+    assert_int_equal(number(native, "hits_at_most"), 3000);
+    assert_in_range(3000, number(watch_at(1), "hits"), number(watch_at(1), "hits_at_most"));
+    json_t *reads = watch("--read counter -- watched overflow 3000");
+    assert_true(number(reads, "lost") > 0);
+    assert_in_range(3000 + 3000 * UPDATES, number(reads, "hits"), number(reads, "hits_at_most"));
+}
+
+TEST(an_update_is_a_read_and_a_write_and_one_access)
+{
+    const char *const modes[] = {"", "--values"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        json_t *reads = watch(format("--read %s counter handler -- watched mixed 50", modes[i]));
+        assert_int_equal(number(reads, "hits"), 50 + 50 * UPDATES);
+        assert_int_equal(hits_at(reads, "load"), 50);
+        assert_int_equal(hits_at(reads, "update"), 50 * UPDATES);
+        assert_int_equal(hits_at(watch_at(1), "call"), 1);
+        json_t *writes = watch(format("%s counter odd.across -- watched mixed 50", modes[i]));
+        assert_int_equal(number(writes, "hits"), 50 + 50 * UPDATES);
+        assert_int_equal(number(watch_at(1), "hits"), 50);
+        json_t *both = watch(format("--access %s counter -- watched mixed 50", modes[i]));
+        assert_int_equal(number(both, "hits"), 100 + 50 * UPDATES);
+    }
+}
+
+TEST(calls_of_a_function_are_counted)
+{
+    json_t *calls = watch("--exec set -- watched count 30");
+    assert_int_equal(number(calls, "hits"), 31);
+    assert_string_equal(string(item(calls, "sites", 0), "function"), "set");
+}
+
+TEST(threads_forks_and_wrappers_are_followed)
+{
+    const char *const modes[] = {"", "--values"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        assert_int_equal(number(watch(format("%s counter -- watched race 50", modes[i])), "hits"),
+                         150);
+        assert_int_equal(number(watch(format("%s counter -- watched fork 10", modes[i])), "hits"),
+                         33);
+        json_t *wrapped =
+            watch(format("%s constructed -- sh -c 'watched; exec watched'", modes[i]));
+        assert_int_equal(number(wrapped, "hits"), 2);
+    }
+}
+
+TEST(libraries_are_watched_before_their_constructors)
+{
+    const char *const modes[] = {"", "--values"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        json_t *linked = watch(format("%s linked_counter libwatched_plugin.so:plugin_counter -- "
+                                      "watched libraries 3",
+                                      modes[i]));
+        assert_int_equal(number(linked, "hits"), 2);
+        assert_int_equal(number(watch_at(1), "hits"), 6);
+    }
+}
+
+TEST(a_pointer_is_followed_once_it_holds_something)
+{
+    json_t *balance = watch("--values --from serve 'current->balance' -- watched heap 3");
+    assert_int_equal(number(balance, "hits"), 3);
+    assert_int_equal(number(item(balance, "changes", 0), "old"), 100);
+    assert_int_equal(number(watch("--from serve 'current->balance' -- watched heap 4"), "hits"), 4);
+}
+
+TEST(one_writers_values_are_exact_and_in_order)
+{
+    json_t *counter = watch("--values counter -- watched count 200");
+    assert_int_equal(count_of(counter, "changes"), 202);
+    for (size_t i = 0; i < 200; i++) {
+        assert_int_equal(number(item(counter, "changes", i), "old"), i);
+        assert_int_equal(number(item(counter, "changes", i), "new"), i + 1);
+    }
+    assert_int_equal(hits_at(counter, "set"), 201);
+    json_t *member = item(watch("--values pair -- watched mixed 1"), "changes", 0);
+    assert_string_equal(string(member, "part"), ".balance");
+}
+
+TEST(racing_writers_never_get_each_others_values)
+{
+    json_t *counter = watch("--values counter -- watched race 500");
+    assert_int_equal(number(counter, "hits"), 1500);
+    assert_int_equal(count_of(counter, "changes") + number(counter, "hits_without_values"), 1500);
+    for (size_t i = 0; i < count_of(counter, "changes"); i++) {
+        json_t *change = item(counter, "changes", i);
+        assert_int_equal(number(change, "new") / 1000000, number(change, "tid"));
+    }
+}
+
+TEST(a_condition_finds_who_set_it_negative_and_stops_there)
+{
+    json_t *counter = watch("--if 'new < 0' counter -- watched count 20");
+    assert_int_equal(number(counter, "hits"), 1);
+    assert_int_equal(number(item(counter, "changes", 0), "old"), 20);
+
+    shell_ok(WATCH_JSON "--if 'new < 0' --stop counter -- watched count 20 >/dev/null 2>&1");
+    pid_t pid = (pid_t)number(parse_json(read_text_file("result.json")), "stopped_pid");
+    struct task_status status;
+    while (task_read_status(pid, &status) && status.state != 'T')
+        usleep(1000);
+    long value = 0;
+    uint64_t address = strtoull(string(watch_at(0), "address"), NULL, 0);
+    bool was_read = process_read_memory((uint32_t)pid, address, &value, sizeof value);
+    kill(pid, SIGKILL);
+    assert_true(was_read);
+    assert_int_equal(value, -5);
+}
+
+TEST(a_crash_shows_the_last_hits)
+{
+    skip_without_watchpoints();
+    struct shell_result run = shell("ulimit -c 0; pevkit watch counter -- watched crash 3");
+    assert_int_equal(run.status, 128 + SIGABRT);
+    assert_contains(run.err, "crashed with SIGABRT");
+    assert_contains(strstr(run.err, "The last hits"), "often");
+}
+
+TEST(hits_are_printed_as_they_come)
+{
+    skip_without_watchpoints();
+    /* The storm never ends, so only a printed hit can end the pipeline. */
+    struct shell_result run = shell("pevkit watch --follow --values --duration 60 counter -o - -- "
+                                    "sh -c 'echo $$ >pid; exec watched storm >/dev/null' | "
+                                    "{ head -n 3; kill $(cat pid); }");
+    assert_contains(run.out, "counter: 1 -> 2  in set");
+}
+
+TEST(a_recording_has_the_same_stacks)
+{
+    const char *const modes[] = {"", "--values"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        watch(format("%s --record hits.data counter constructed -- watched count 40", modes[i]));
+        assert_contains(shell_ok("pevkit report -i hits.data --format folded").out,
+                        ";main;count;often;set 40\n");
+        assert_contains(shell_ok("pevkit report -i hits.data --stats").out,
+                        "SAMPLE events:         43");
+    }
+}
+
+TEST(root_sees_the_kernels_writes)
+{
+    skip_unless_root();
+    skip_without_watchpoints();
+    shell_ok(WATCH_JSON "counter -- watched kernel");
+    if (json_is_false(json_object_get(watch_at(0), "sees_kernel")))
+        skip_because("this CPU's watchpoints are not known to see the kernel's accesses");
+    assert_true(number(watch_at(0), "hits") >= 1);
+    assert_contains(read_text_file("result.json"), "let_kernel_write");
+    assert_lacks(read_text_file("result.json"), "made by the kernel");
+}
+
+TEST(an_ignored_signal_interrupts_nothing)
+{
+#ifndef __x86_64__
+    skip_because("only on x86-64 can a tracer restart a wait that has failed");
+#endif
+    assert_int_equal(number(watch("--values counter -- watched epoll"), "hits"), 0);
+}
+
+TEST(hits_and_values_in_cpython_agree_with_gdb)
+{
+    skip_unless_installed("gdb");
+    skip_unless_installed("python3.11-dbg");
+    const char *python = "/usr/bin/python3 -I -S -c 'kept = [[] for _ in range(30000)]'";
+    const char *name = "_PyRuntime._main_interpreter.gc.generations[1].count";
+    write_text_file("script",
+                    format("starti\nwatch -l %s\ncommands\ncontinue\nend\ncontinue\n", name));
+    const char *told =
+        shell_ok("gdb -nx -batch -iex 'set auto-load off' -x script --args %s", python).out;
+    json_t *counter = watch(format("--values '%s' -- %s", name, python));
+    assert_true(count_of(counter, "changes") > 40);
+    for (size_t i = 0; i < count_of(counter, "changes"); i++) {
+        json_int_t before = number(item(counter, "changes", i), "old");
+        json_int_t after = number(item(counter, "changes", i), "new");
+        /* gdb passes over a write that changes nothing. */
+        if (before == after)
+            continue;
+        assert_non_null(told = strstr(told, "Old value = "));
+        assert_true(text_starts_with(
+            told++, format("Old value = %lld\nNew value = %lld\n", before, after)));
+    }
+    assert_lacks(told, "Old value = ");
+    assert_int_equal(number(watch(format("'%s' -- %s", name, python)), "hits"),
+                     number(counter, "hits"));
+}
+
+TEST(mistakes_are_named)
+{
+    const char *const cases[][2] = {
+        {"counter", "nothing to measure"},
+        {"-- watched", "nothing to watch"},
+        {"no_such_name -- watched", "no_such_name"},
+        {"'current->id' -- watched", "--from"},
+        {"--from serve counter -- watched count", "never reached serve"},
+        {"--from no_such_function counter -- watched", "no_such_function"},
+        {"--exec --values set -- watched", "no values"},
+        {"--exec --read set -- watched", "--exec cannot"},
+        {"--if 'new <' counter -- watched", "new"},
+        {"--values counter -a", "-p PID"},
+        {"counter 'spare[0]' 'spare[1]' 'spare[2]' 'spare[3]' -- watched", "registers are in use"},
+    };
+    skip_without_watchpoints();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct shell_result run = shell("pevkit watch %s", cases[i][0]);
+        assert_contains(run.err, cases[i][1]);
+        assert_int_equal(run.status, 125);
+    }
+    assert_int_equal(shell("pevkit watch counter -- no-such-command").status, 127);
+}
+
+TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lose_nothing),
+          CASE(a_loss_leaves_an_exact_total_or_bounds),
+          CASE(an_update_is_a_read_and_a_write_and_one_access),
+          CASE(calls_of_a_function_are_counted), CASE(threads_forks_and_wrappers_are_followed),
+          CASE(libraries_are_watched_before_their_constructors),
+          CASE(a_pointer_is_followed_once_it_holds_something),
+          CASE(one_writers_values_are_exact_and_in_order),
+          CASE(racing_writers_never_get_each_others_values),
+          CASE(a_condition_finds_who_set_it_negative_and_stops_there),
+          CASE(a_crash_shows_the_last_hits), CASE(hits_are_printed_as_they_come),
+          CASE(a_recording_has_the_same_stacks), CASE(root_sees_the_kernels_writes),
+          CASE(an_ignored_signal_interrupts_nothing),
+          CASE(hits_and_values_in_cpython_agree_with_gdb), CASE(mistakes_are_named))
