@@ -13,6 +13,7 @@
 #include <pevkit/capture.h>
 #include <pevkit/count.h>
 #include <pevkit/diff.h>
+#include <pevkit/doctor.h>
 #include <pevkit/error.h>
 #include <pevkit/event_list.h>
 #include <pevkit/event_names.h>

@@ -18,6 +18,7 @@
     X(list) \
     X(attr) \
     X(watch) \
+    X(doctor) \
     X(help)
 /* clang-format on */
 

@@ -83,12 +83,16 @@ static pid_t start_target(bool dumpable)
     return target;
 }
 
-static void block_the_call(__attribute__((unused)) struct call *call)
+/* With `spares_bad_flags` it refuses only what the kernel would look at, as a security module does.
+ */
+static void refuse_the_call(int errnum, bool spares_bad_flags)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[4])),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, 0xff, spares_bad_flags, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | errnum),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
@@ -101,6 +105,10 @@ __asm__(
     ".pushsection .text; .type halt_instruction, @function; halt_instruction: hlt; .popsection");
 #endif
 
+CHANGE(block_the_call, refuse_the_call(EPERM, false))
+CHANGE(deny_by_policy, refuse_the_call(EACCES, true))
+CHANGE(lack_the_call, refuse_the_call(ENOSYS, true))
+CHANGE(lack_memory, refuse_the_call(ENOMEM, true))
 CHANGE(whole_cpu, call->pid = -1, call->cpu = 0)
 CHANGE(first_cpu, call->cpu = 0)
 CHANGE(second_cpu, call->pid = -1, call->cpu = 1)
@@ -135,6 +143,9 @@ CHANGE(no_access, call->attr.bp_type = 0)
 static const struct row anybodys_rows[] = {
     {"", "faults:u"},
     {"seccomp", "faults:u", .change = block_the_call, .says = "--cap-add"},
+    {"security-policy", "faults:u", .change = deny_by_policy},
+    {"no-perf-events", "faults:u", .change = lack_the_call},
+    {"unexplained", "faults:u", .change = lack_memory},
     {"size-invalid", "faults:u", .change = tiny_size},
     {"size-newer", "faults:u", .change = future_field},
     {"reserved-bits", "faults:u", {.__reserved_2 = 1}},
@@ -433,28 +444,48 @@ TEST(guest_offline_cpu)
     assert_string_equal(outcome.rule, "cpu-offline");
 }
 
-/* No test machine gives these answers, so the errno and the opener are made up. */
-TEST(another_processs_refusals)
+static void skip_unless_in_bare_guest(void)
 {
-    static const struct {
-        const char *rule;
-        int errnum;
-        bool filtered;
-    } cases[] = {{"seccomp-likely", ENOSYS, true},
-                 {"no-perf-events", ENOSYS, false},
-                 {"security-policy", EACCES, false},
-                 {"unexplained", ENOMEM, false}};
+    if (!text_equal(getenv("PEVKIT_GUEST") ?: "", "x86-64-bare"))
+        skip_because("it needs the x86-64-bare guest");
+}
+
+TEST(bare_guest_without_counters)
+{
+    skip_unless_in_bare_guest();
+    CHECK_ROW("no-pmu", "cycles:u");
+}
+
+TEST(bare_guest_locked_down)
+{
+    skip_unless_in_bare_guest();
+    shell_ok("cd /sys/kernel && mount -t securityfs none security && echo confidentiality "
+             ">security/lockdown");
+    CHECK_ROW("lockdown", "faults:u", {SAMPLING(PERF_SAMPLE_REGS_INTR), .sample_regs_intr = 1});
+}
+
+TEST(another_processs_filter)
+{
     struct call call = {
         .attr = {.type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1}, .cpu = -1, .group_fd = -1};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct pevkit_credentials opener = {.capabilities = UINT64_MAX,
-                                            .has_seccomp_filter = cases[i].filtered};
-        struct pevkit_open_attempt attempt = attempt_of(&call, cases[i].errnum);
-        attempt.opener = &opener;
-        struct outcome outcome;
-        explain(&attempt, &outcome);
-        assert_string_equal(outcome.rule, cases[i].rule);
+    pid_t child = fork();
+    if (child == 0) {
+        block_the_call(&call);
+        int errnum = make_call(&call) < 0 ? errno : 0;
+        raise(SIGSTOP);
+        _exit(errnum);
     }
+    int status;
+    struct pevkit_credentials opener;
+    assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+    assert_ok(pevkit_credentials_read(child, &opener));
+    kill(child, SIGCONT);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    struct pevkit_open_attempt attempt = attempt_of(&call, WEXITSTATUS(status));
+    attempt.opener = &opener;
+    struct outcome outcome;
+    explain(&attempt, &outcome);
+    assert_string_equal(outcome.rule, "seccomp-likely");
 }
 
 TEST(the_manual_lists_every_rule)
@@ -467,4 +498,5 @@ TEST(the_manual_lists_every_rule)
 TEST_MAIN(CASE(rules_for_anybody), CASE(rules_for_root), CASE(rules_without_privilege),
           CASE(kernel_frames_without_privilege), CASE(msr_pmu), CASE(missing_counters),
           CASE(arm64_counters), CASE(guest_paranoid_levels), CASE(guest_offline_cpu),
-          CASE(another_processs_refusals), CASE(the_manual_lists_every_rule))
+          CASE(bare_guest_without_counters), CASE(bare_guest_locked_down),
+          CASE(another_processs_filter), CASE(the_manual_lists_every_rule))
