@@ -315,15 +315,13 @@ static struct pevkit_error *try_locked_memory(struct ability_result *result)
         size /= 2;
     result->works_in_part = size >= ring_page_size();
     if (result->works_in_part)
-        buffer_append_format(&result->seen, "a ring of %s fits on each CPU",
-                             text_of_bytes(size).text);
+        buffer_append_format(&result->seen, "rings of %s fit", text_of_bytes(size).text);
     if (size == WANTED_RING_BYTES)
         return NULL;
     size_t kilobytes = (WANTED_RING_BYTES + ring_page_size()) / 1024;
     return error_with_remedy(
-        error_new(PEVKIT_ERROR_LIMIT,
-                  "too little memory may be locked to sample stacks at the full rate"),
-        "Run 'ulimit -l %zu', or have root run 'sysctl kernel.perf_event_mlock_kb=%zu'.",
+        error_new(PEVKIT_ERROR_LIMIT, "stack samples want 1 MB"),
+        "Run 'ulimit -l %zu', or as root 'sysctl kernel.perf_event_mlock_kb=%zu'.",
         kilobytes * online.list.count, kilobytes);
 }
 

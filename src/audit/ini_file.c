@@ -70,6 +70,12 @@ static bool parse_heading(struct reader *reader, char *text)
     return true;
 }
 
+/* An invisible character would turn a key that the user means into one that has no effect. */
+static bool is_plain_name(const char *key)
+{
+    return *key && !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_-.")];
+}
+
 struct pevkit_error *ini_file_read(const char *path, struct arena *storage, struct ini_lines *lines)
 {
     TRY(inih_load());
@@ -99,6 +105,10 @@ struct pevkit_error *ini_file_read(const char *path, struct arena *storage, stru
                              "%s:%d: expected a [section], a key=value below one, or a comment",
                              path, reader.line.number);
         TRY_ALLOC(!reader.failed);
+        if (reader.line.key && !is_plain_name(reader.line.key))
+            return error_new(PEVKIT_ERROR_FORMAT,
+                             "%s:%d: the key '%s' has a space or an unusual character in it", path,
+                             reader.line.number, reader.line.key);
         if (is_heading || reader.line.key)
             TRY(vector_push(&lines->list, reader.line));
     }

@@ -36,6 +36,7 @@ TEST(files_are_judged)
         {"[config]\nret=1\n" LEADER MEMBER, 125, "exit status was 0, not 1"},
         {"[config]\nret=1|0\narch=!vax, mips\n" LEADER MEMBER, 0, "pass"},
         {"[config]\narch=vax\n" LEADER MEMBER, 125, "skip"},
+        {"[event]\ninherit\xc2\xa0=1\n", 125, "unusual character"},
         {"", 125, "neither"},
         {"config=2\n", 125, "file:1: expected a [section]"},
         {"[event]\nconfig=two\n", 125, "file:2: config is 'two'"},
