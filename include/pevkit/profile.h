@@ -28,6 +28,7 @@ struct pevkit_sample_options {
     bool no_inline;     /* leave out inlined frames, so that no DWARF is read */
     bool with_lines;    /* find each frame's file and line */
     bool with_timeline; /* keep each sample's time, at 32 bytes a sample */
+    bool with_switches; /* keep each turn and wait of every thread */
 };
 
 /* Creates an empty profile. The options are copied, and may be NULL. */

@@ -8,8 +8,10 @@ enum pevkit_view_format {
     PEVKIT_VIEW_TEXT,
     PEVKIT_VIEW_JSON,
     PEVKIT_VIEW_FOLDED,
-    PEVKIT_VIEW_SVG,  /* a flame graph */
-    PEVKIT_VIEW_HTML, /* one self-contained, interactive page */
+    PEVKIT_VIEW_SVG,     /* a flame graph */
+    PEVKIT_VIEW_HTML,    /* one self-contained, interactive page */
+    PEVKIT_VIEW_FIREFOX, /* for the Firefox Profiler */
+    PEVKIT_VIEW_TRACE,   /* Chrome trace events, for Perfetto */
 };
 
 enum pevkit_view_totals {

@@ -15,7 +15,6 @@
     X(sched_record) \
     X(sched_latency) \
     X(sched_timehist) \
-    X(list) \
     X(attr) \
     X(watch) \
     X(doctor) \

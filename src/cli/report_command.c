@@ -64,7 +64,7 @@ static const struct option_group file_options = {
     OPTIONS(OPTION('i', "input", "FILE", store_text_list, &inputs,
                    "the recording (default " DEFAULT_RECORDING "; - is stdin); several merge"),
             OPTION('o', "output", "FILE", store_text, &output_path, "write the report here"),
-            OPTION(0, "format", "text|json|folded|svg|html", store_choice, &format,
+            OPTION(0, "format", "text|json|folded|svg|html|firefox|trace", store_choice, &format,
                    "the report's format"),
             FLAG(0, "stdio", &stdio, "print the report, as is always done"),
             FLAG(0, "stats", &stats, "only count the records of each type")),

@@ -1,6 +1,6 @@
 #include "export/page_data.h"
 
-#include "base/text.h"
+#include "export/lanes.h"
 
 enum {
     SLOT_COUNT = 1000
@@ -21,7 +21,7 @@ struct entry_progress {
 
 struct page {
     const struct pevkit_profile *profile;
-    VECTOR(uint64_t) origins; /* by source, since recordings are laid side by side from 0 */
+    struct lanes lanes; /* only their origins */
     uint64_t slot_ns;
     VECTOR(struct entry_progress) entries;
     VECTOR(struct stretch) stretches;
@@ -30,7 +30,7 @@ struct page {
 
 static void page_deinit(struct page *page)
 {
-    vector_deinit(&page->origins);
+    lanes_deinit(&page->lanes);
     vector_deinit(&page->entries);
     vector_deinit(&page->stretches);
     buffer_deinit(&page->numbers);
@@ -72,23 +72,18 @@ static json_t *shown_text(const char *text)
     return json_string(buffer_text(&escaped));
 }
 
-static uint64_t *origin_of(const struct page *page, const struct profile_moment *moment)
+static uint64_t start_of(const struct page *page, const struct profile_moment *moment)
 {
     uint32_t thread = page->profile->entries.items[moment->entry].thread;
-    return &page->origins.items[page->profile->threads.items[thread].source];
+    return moment->start - lanes_origin(&page->lanes, page->profile, thread);
 }
 
 static struct pevkit_error *divide_time(struct page *page)
 {
-    while (page->origins.count < page->profile->source_count)
-        TRY(vector_push(&page->origins, UINT64_MAX));
-    vector_for_each(moment, &page->profile->timeline) {
-        uint64_t *origin = origin_of(page, moment);
-        *origin = MINIMUM(*origin, moment->start);
-    }
+    TRY(lanes_find_origins(&page->lanes, page->profile));
     uint64_t span = 0;
     vector_for_each(moment, &page->profile->timeline)
-        span = MAXIMUM(span, moment->start - *origin_of(page, moment) + moment->duration);
+        span = MAXIMUM(span, start_of(page, moment) + moment->duration);
     page->slot_ns = span / SLOT_COUNT + 1;
     return NULL;
 }
@@ -118,7 +113,7 @@ static uint64_t weight_of_part(const struct profile_moment *moment, uint64_t nan
 
 static struct pevkit_error *place_moment(struct page *page, const struct profile_moment *moment)
 {
-    uint64_t start = moment->start - *origin_of(page, moment);
+    uint64_t start = start_of(page, moment);
     uint64_t first = MINIMUM(start / page->slot_ns, SLOT_COUNT - 1);
     uint64_t last = moment->duration ? (start + moment->duration) / page->slot_ns : first;
     if (last <= first || last >= SLOT_COUNT)

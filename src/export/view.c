@@ -49,7 +49,9 @@ struct pevkit_error *view_read_options(struct view *view, const struct pevkit_vi
 
 static bool needs_timeline(const struct view *view)
 {
-    return view->options.format == PEVKIT_VIEW_HTML;
+    enum pevkit_view_format format = view->options.format;
+    return format == PEVKIT_VIEW_HTML || format == PEVKIT_VIEW_FIREFOX ||
+           format == PEVKIT_VIEW_TRACE;
 }
 
 struct pevkit_error *pevkit_view_prepare(const struct pevkit_view_options *options,
@@ -59,6 +61,7 @@ struct pevkit_error *pevkit_view_prepare(const struct pevkit_view_options *optio
     TRY(view_read_options(&view, options));
     samples->with_lines |= sort_keys_have(&view.keys, SORT_LINE);
     samples->with_timeline |= needs_timeline(&view);
+    samples->with_switches |= view.options.format == PEVKIT_VIEW_TRACE;
     return NULL;
 }
 
@@ -215,6 +218,10 @@ struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,
         return svg_view_write(&view);
     case PEVKIT_VIEW_HTML:
         return html_view_write(&view);
+    case PEVKIT_VIEW_FIREFOX:
+        return firefox_view_write(&view);
+    case PEVKIT_VIEW_TRACE:
+        return trace_view_write(&view);
     }
     return error_new(PEVKIT_ERROR_USAGE, "there is no format %d", (int)view.options.format);
 }

@@ -61,6 +61,12 @@ uint32_t view_wall_event(const struct view *view);
 /* What formats that hold a plain count give: samples, or microseconds of wall time. */
 uint64_t view_count(const struct view *view, struct tally tally);
 
+/* A thread's pid or tid, kept apart from the same number in the other merged recordings. */
+static inline uint64_t view_distinct_id(const struct profile_thread *thread, uint32_t id)
+{
+    return (uint64_t)thread->source * 10000000 + id;
+}
+
 double view_percent(const struct view *view, uint64_t weight);
 
 json_t *view_json_tally(const struct view *view, struct tally tally);
@@ -79,3 +85,5 @@ MUST_USE struct pevkit_error *json_view_write(struct view *view);
 MUST_USE struct pevkit_error *folded_view_write(struct view *view);
 MUST_USE struct pevkit_error *svg_view_write(struct view *view);
 MUST_USE struct pevkit_error *html_view_write(struct view *view);
+MUST_USE struct pevkit_error *firefox_view_write(struct view *view);
+MUST_USE struct pevkit_error *trace_view_write(struct view *view);

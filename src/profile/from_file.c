@@ -1,17 +1,19 @@
 /* Reading a recording into a profile. */
+#include "profile/switch_log.h"
 #include "profile/wall_builder.h"
 
 static struct pevkit_error *add_samples(struct profile_builder *builder, struct wall_builder *wall,
-                                        struct replay *replay)
+                                        struct switch_log *switches, struct replay *replay)
 {
     for (;;) {
         const struct pevkit_record *record;
         TRY(replay_next(replay, &record));
         if (!record)
             return NULL;
+        TRY(switch_log_add(switches, record));
         bool is_spent;
         TRY(wall_builder_add(wall, record, &is_spent));
-        if (record->type == PERF_RECORD_SAMPLE && !is_spent)
+        if (record->type == PERF_RECORD_SAMPLE && !is_spent && !switch_log_owns(switches, record))
             TRY(profile_builder_add_sample(builder, record));
     }
 }
@@ -32,7 +34,10 @@ struct pevkit_error *pevkit_profile_add_file(struct pevkit_profile *profile, con
     TRY(profile_builder_create(profile, replay.tracker, &replay.sites, &builder));
     AUTO(wall_builder) struct wall_builder *wall = NULL;
     TRY(wall_builder_create(profile, builder, &replay, &wall));
-    TRY(add_samples(builder, wall, &replay));
+    AUTO(switch_log) struct switch_log *switches = NULL;
+    TRY(switch_log_create(profile, &replay, &switches));
+    TRY(add_samples(builder, wall, switches, &replay));
+    TRY(switch_log_finish(switches, builder));
     TRY(replay_pass_names(&replay));
     TRY(profile_builder_flush(builder));
     TRY(wall_builder_finish(wall));

@@ -11,6 +11,7 @@ struct pevkit_error *sample_settings_init(struct sample_settings *settings,
     settings->no_inline = known.no_inline;
     settings->with_lines = known.with_lines;
     settings->with_timeline = known.with_timeline;
+    settings->with_switches = known.with_switches;
     if (known.symfs)
         TRY_ALLOC(settings->symfs = strdup(known.symfs));
     return sample_filter_init(&settings->filter, &known);

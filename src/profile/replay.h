@@ -12,6 +12,7 @@ struct sample_settings {
     bool no_inline;
     bool with_lines;
     bool with_timeline;
+    bool with_switches;
 };
 
 MUST_USE struct pevkit_error *sample_settings_init(struct sample_settings *settings,

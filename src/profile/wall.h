@@ -34,7 +34,7 @@ struct wall_interval {
     uint64_t start, end; /* by the recording's clock */
     uint32_t thread;
     uint32_t cpu;       /* as in struct schedule_interval */
-    uint32_t waker_tid; /* that ended a blocked interval, or PEVKIT_UNKNOWN_ID */
+    uint32_t waker_tid; /* that began a runnable interval, or PEVKIT_UNKNOWN_ID */
     enum schedule_state state;
     enum schedule_sleep sleep;
 };
@@ -44,7 +44,7 @@ struct wall_profile {
     bool was_asked_for; /* a recording was made with --wall */
     uint64_t elapsed_ns;
     INTERNED(struct wall_wait) waits;
-    VECTOR(struct wall_interval) intervals; /* `with_timeline`; a recording's are ordered by end */
+    VECTOR(struct wall_interval) intervals; /* `with_switches`; a recording's are ordered by end */
 };
 
 /* The state that a stack of the wall event stands for: running, runnable, blocked or unknown. */

@@ -87,24 +87,6 @@ static struct pevkit_error *name_waker(struct wall_builder *wall, struct schedul
                         name);
 }
 
-static struct pevkit_error *
-add_to_timeline(struct wall_builder *wall, const struct schedule_interval *interval, uint32_t piece)
-{
-    uint32_t thread = wall->ledger.pieces.items[piece].stack.thread;
-    if (thread == NO_ID)
-        return NULL;
-    uint64_t length = interval->end - interval->start;
-    if (interval->state != SCHEDULE_RUNNING)
-        TRY(vector_push(&wall->moments, (struct profile_moment){interval->start, length, length,
-                                                                piece, interval->cpu}));
-    const struct schedule_thread *waker =
-        interval->state == SCHEDULE_BLOCKED ? interval->wake.waker : NULL;
-    return vector_push(&wall->ledger.profile->wall.intervals,
-                       (struct wall_interval){interval->start, interval->end, thread, interval->cpu,
-                                              waker ? waker->tid : PEVKIT_UNKNOWN_ID,
-                                              interval->state, interval->sleep});
-}
-
 static struct pevkit_error *add_time(struct wall_builder *wall,
                                      const struct schedule_interval *interval,
                                      struct current_wait wait, uint64_t time)
@@ -134,7 +116,11 @@ static struct pevkit_error *add_time(struct wall_builder *wall,
     piece.tally.weight = held;
     if (held)
         TRY(wall_ledger_add(ledger, thread.serial, WALL_OVER_QUOTA, length, piece, &id));
-    return ledger->profile->settings.with_timeline ? add_to_timeline(wall, interval, id) : NULL;
+    if (!ledger->profile->settings.with_timeline || kind == WALL_RUNNING ||
+        piece.stack.thread == NO_ID)
+        return NULL;
+    return vector_push(&wall->moments,
+                       (struct profile_moment){interval->start, length, length, id, interval->cpu});
 }
 
 static struct pevkit_error *add_interval(void *context, const struct schedule_interval *interval)
