@@ -20,6 +20,9 @@ set(PEVKIT_LINKED_LIBRARIES elf zstd z jansson iberty m pthread ${CMAKE_DL_LIBS}
 
 file(GLOB_RECURSE library_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "^src/(cli|check|papi)/")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  list(FILTER library_sources EXCLUDE REGEX "^src/guard/")
+endif()
 add_library(pevkit_objects OBJECT ${library_sources})
 target_link_libraries(pevkit_objects PRIVATE pevkit_source_flags)
 set_target_properties(pevkit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON

@@ -66,6 +66,11 @@ struct pevkit_watcher_options {
     /* Called for each hit by pevkit_watcher_step() and _stop(). The hit lasts until it returns. */
     void (*on_hit)(void *context, const struct pevkit_watch_hit *hit);
     void *context;
+    /*
+     * The attached processes, such as a forked child, may die with the caller as a command would.
+     * Only then can ranges that are too wide for the debug registers be watched in them.
+     */
+    bool owns_target;
 };
 
 /* Creates a watcher for a session that has not started. The session must outlive it. */
@@ -158,6 +163,7 @@ struct pevkit_watch_result {
     const struct pevkit_watch_site *sites; /* most hits first */
     size_t site_count;
     size_t change_count;
+    uint64_t unguarded_ns; /* how long guarded pages lay open, so that hits may be missing */
 };
 
 /* Returns what a watch found, once its watcher has stopped. It lives as long as the watcher. */

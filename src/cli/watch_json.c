@@ -120,9 +120,10 @@ static struct pevkit_error *print_watch(struct watch_view *view, struct pevkit_w
                 "\", \"length\": %" PRIu64 ", ",
                 result->hits, result->hits_at_most, result->lost, result->hits_without_values,
                 result->address, result->length);
-        TRY(print_members(out, json_pack("{so so sb}", "type", json_text(result->type), "method",
-                                         json_text(result->method), "sees_kernel",
-                                         result->sees_kernel)));
+        TRY(print_members(
+            out, json_pack("{sI so so sb}", "unguarded_ns", (json_int_t)result->unguarded_ns,
+                           "type", json_text(result->type), "method", json_text(result->method),
+                           "sees_kernel", result->sees_kernel)));
     }
     fputs(", \"sites\": [", out);
     for (size_t i = 0; i < result->site_count; i++) {

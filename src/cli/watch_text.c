@@ -102,7 +102,8 @@ static void print_heading(FILE *out, const struct pevkit_watch *watch)
         {NULL}, {"read", "reads"}, {"write", "writes"}, {"access", "accesses"}, {"call", "calls"}};
     const struct pevkit_watch_result *result = pevkit_watch_result(watch);
     text_print(out, pevkit_watch_expression(watch));
-    fprintf(out, ": %s", text_of_count(result->hits).text);
+    fprintf(out, ": %s%s", result->unguarded_ns ? "at least " : "",
+            text_of_count(result->hits).text);
     if (result->hits_at_most > result->hits)
         fprintf(out, " to %s", text_of_count(result->hits_at_most).text);
     fprintf(out, " %s  (", nouns[result->access][result->hits_at_most != 1]);

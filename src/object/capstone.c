@@ -1,5 +1,6 @@
 #include "object/capstone.h"
 
+#include "base/text.h"
 #include <elf.h>
 
 #define TEXT_OF(number) #number
@@ -45,4 +46,17 @@ const cs_insn *disassembler_decode(struct disassembler *disassembler, const uint
     bool decoded = capstone.cs_disasm_iter(disassembler->handle, &bytes, &size, &address,
                                            disassembler->instruction);
     return decoded ? disassembler->instruction : NULL;
+}
+
+/* By name, since capstone's own record of what an operand undergoes is often wrong. */
+bool x86_updates_operand(const char *mnemonic)
+{
+    static const char *const updates[] = {
+        "adc", "add", "and",  "btc", "btr",  "bts", "cmpxchg", "cmpxchg16b", "cmpxchg8b", "dec",
+        "inc", "neg", "not",  "or",  "rcl",  "rcr", "rol",     "ror",        "sal",       "sar",
+        "sbb", "shl", "shld", "shr", "shrd", "sub", "xadd",    "xchg",       "xor"};
+    for (size_t i = 0; i < COUNT_OF(updates); i++)
+        if (text_equal(mnemonic, updates[i]))
+            return true;
+    return false;
 }

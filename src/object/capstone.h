@@ -31,3 +31,6 @@ DEFINE_AUTO_VALUE(disassembler)
 /* NULL if the bytes start with no instruction that capstone knows. */
 const cs_insn *disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes,
                                    size_t size, uint64_t address);
+
+/* Whether an x86 instruction both reads and writes its first operand. */
+bool x86_updates_operand(const char *mnemonic);

@@ -160,7 +160,7 @@ bool tracer_await(struct tracer *tracer, struct traced_thread *thread)
         return false;
     struct tracee_stop stop = tracee_classify(tracer->reports.items[index].status);
     if (stop.kind != TRACEE_SIGNAL && stop.kind != TRACEE_INTERRUPTED &&
-        stop.kind != TRACEE_SYSCALL)
+        stop.kind != TRACEE_SYSCALL && stop.kind != TRACEE_GROUP_STOP)
         return false;
     remove_report(tracer, index);
     thread->stop = stop;
@@ -170,9 +170,10 @@ bool tracer_await(struct tracer *tracer, struct traced_thread *thread)
 
 void tracer_put_back(struct tracer *tracer, struct traced_thread *thread)
 {
-    int code = thread->stop.kind == TRACEE_SIGNAL    ? thread->stop.signal
-               : thread->stop.kind == TRACEE_SYSCALL ? SIGTRAP | 0x80
-                                                     : SIGTRAP | PTRACE_EVENT_STOP << 8;
+    int code = thread->stop.kind == TRACEE_SIGNAL       ? thread->stop.signal
+               : thread->stop.kind == TRACEE_SYSCALL    ? SIGTRAP | 0x80
+               : thread->stop.kind == TRACEE_GROUP_STOP ? SIGSTOP | PTRACE_EVENT_STOP << 8
+                                                        : SIGTRAP | PTRACE_EVENT_STOP << 8;
     thread->is_stopped = false;
     queue_report(tracer, thread->tid, W_STOPCODE(code));
 }

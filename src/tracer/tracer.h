@@ -79,8 +79,8 @@ void tracer_resume(struct tracer *tracer, struct traced_thread *thread);
 
 /*
  * Waits for a thread that the client has itself resumed or interrupted, while the stops of others
- * queue up. A signal, interruption or system call becomes thread->stop. Anything else gives false,
- * and is handled in its turn.
+ * queue up. A signal, group stop, interruption or call becomes thread->stop. Anything else gives
+ * false, and is handled in its turn.
  */
 MUST_USE bool tracer_await(struct tracer *tracer, struct traced_thread *thread);
 

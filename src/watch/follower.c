@@ -136,7 +136,8 @@ static struct pevkit_error *start_tracer(struct pevkit_watcher *watcher)
 struct pevkit_error *follower_start(struct pevkit_watcher *watcher)
 {
     const struct target *target = session_target(watcher->session);
-    if (target->kind == TARGET_COMMAND || watcher_pauses(watcher) || watcher->from)
+    if (target->kind == TARGET_COMMAND || watcher_pauses(watcher) || watcher->from ||
+        watcher->options.owns_target)
         return start_tracer(watcher);
     AUTO(task_ids) struct task_ids pids = {0};
     TRY(list_processes(target, &pids));

@@ -25,26 +25,13 @@ void code_window_read(struct code_window *window, pid_t tid, uint64_t address)
     }
 }
 
-/* By name, since capstone's own record of what an operand undergoes is often wrong. */
-static bool is_update(const char *mnemonic)
-{
-    static const char *const updates[] = {
-        "adc", "add", "and",  "btc", "btr",  "bts", "cmpxchg", "cmpxchg16b", "cmpxchg8b", "dec",
-        "inc", "neg", "not",  "or",  "rcl",  "rcr", "rol",     "ror",        "sal",       "sar",
-        "sbb", "shl", "shld", "shr", "shrd", "sub", "xadd",    "xchg",       "xor"};
-    for (size_t i = 0; i < COUNT_OF(updates); i++)
-        if (text_equal(mnemonic, updates[i]))
-            return true;
-    return false;
-}
-
 static struct instruction_facts facts_of(const cs_insn *instruction)
 {
     const char *prefix_end = strrchr(instruction->mnemonic, ' ');
     const char *mnemonic = prefix_end ? prefix_end + 1 : instruction->mnemonic;
     bool touches = strchr(instruction->op_str, '[') && !text_equal(mnemonic, "lea") &&
                    !text_equal(mnemonic, "nop");
-    return (struct instruction_facts){touches, touches && is_update(mnemonic),
+    return (struct instruction_facts){touches, touches && x86_updates_operand(mnemonic),
                                       touches && text_equal(mnemonic, "call")};
 }
 

@@ -2,6 +2,7 @@
 
 #include "kernel/process_files.h"
 #include "session/target.h"
+#include "watch/guarded.h"
 
 /* One pass over the watches that are not yet set. */
 struct pass {
@@ -65,7 +66,8 @@ struct pevkit_error *watched_process_copy(struct watched_process *child,
 
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
 {
-    return process_read_memory((uint32_t)watched_process_tid(context), address, bytes, size);
+    return process_read_memory((uint32_t)watched_process_tid(context), address, bytes, size) ||
+           guarded_read(context, address, bytes, size);
 }
 
 static bool was_attached(const struct watched_process *process)

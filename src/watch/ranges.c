@@ -1,11 +1,12 @@
 /* Giving each range to a source of hits. */
-#include "base/text.h"
 #include "kernel/process_files.h"
+#include "watch/guarded.h"
 #include "watch/process.h"
 
 const struct hit_source *const hit_sources[SOURCE_COUNT] = {
     [SOURCE_SAMPLED] = &sampled_source,
     [SOURCE_TRAPS] = &trap_source,
+    [SOURCE_GUARD] = &guard_source,
 };
 
 static bool uses_registers(const struct watched_range *range)
@@ -54,17 +55,14 @@ static struct pevkit_error *choose_source(const struct watched_process *process,
 {
     const struct pevkit_watcher *watcher = process->watcher;
     struct slot_plan plan;
-    if (slot_plan_make(&plan, &watcher->hardware, range)) {
+    if (slot_plan_make(&plan, &watcher->hardware, range) && !guarded_is_beside(process, range)) {
         range->source = watcher_pauses(watcher) || !range->watch ? SOURCE_TRAPS : SOURCE_SAMPLED;
         return check_room(process, range, plan.count);
     }
     if (range->access == PEVKIT_ACCESS_EXECUTE)
         return error_new(PEVKIT_ERROR_UNSUPPORTED, "this CPU has no debug register for code");
-    return error_with_remedy(
-        error_new(PEVKIT_ERROR_LIMIT, "%s are too wide for %u debug registers of %zu bytes",
-                  text_of_bytes(range->size).text, watcher->hardware.data_slots,
-                  watcher->hardware.longest_range),
-        "Watch an element or a member.");
+    range->source = SOURCE_GUARD;
+    return NULL;
 }
 
 static struct pevkit_error *read_first_value(const struct watched_process *process,

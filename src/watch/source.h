@@ -12,6 +12,7 @@
 enum source_id {
     SOURCE_SAMPLED, /* debug registers that write to the rings, and pause nothing */
     SOURCE_TRAPS,   /* debug registers that pause the thread */
+    SOURCE_GUARD,   /* protected pages; last, to see only the signals that the others pass on */
     SOURCE_COUNT,
 };
 

@@ -2,6 +2,7 @@
 #include "base/sized_struct.h"
 #include "base/text.h"
 #include "capture/sampling_plan.h"
+#include "watch/guarded.h"
 #include "watch/sampled.h"
 #include <inttypes.h>
 
@@ -69,6 +70,7 @@ void pevkit_watcher_destroy(struct pevkit_watcher *watcher)
         return;
     paused_close_queue(watcher);
     tracer_destroy(watcher->tracer);
+    error_discard(guarded_finish(watcher));
     sampled_deinit(watcher);
     joining_deinit(watcher);
     watch_recording_deinit(&watcher->recording);
@@ -253,6 +255,7 @@ struct pevkit_error *pevkit_watcher_stop(struct pevkit_watcher *watcher)
     TRY(joining_flush(watcher, UINT64_MAX));
     sampled_add_losses(watcher);
     TRY(gather_notices(watcher));
+    TRY(guarded_finish(watcher));
     TRY(results_finish(watcher));
     watcher->has_stopped = true;
     if (watcher->recording.recorder)

@@ -66,6 +66,7 @@ struct pevkit_watcher {
     bool may_see_kernel;
 
     struct tracer *tracer;
+    struct guard *guard;
     VECTOR(struct watched_process *) seized; /* until all are attached */
     struct loaded_cache loaded;
     VECTOR(struct value_type *) types;

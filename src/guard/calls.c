@@ -1,0 +1,264 @@
+#include "guard/calls.h"
+
+#include "guard/bounce.h"
+#include "guard/space.h"
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+enum {
+    /* How far a call that has no rule is taken to reach from each argument. */
+    PRESUMED_REACH = 4096,
+    LARGEST_SIGNAL_FRAME = 16 * 1024
+};
+
+static bool is_guarded(const struct guarded_thread *thread, uint64_t address, uint64_t size)
+{
+    return space_denies(thread->space, address, size, PROT_WRITE);
+}
+
+bool calls_signal_frame_is_guarded(const struct guarded_thread *thread, uint64_t stack_pointer)
+{
+    return is_guarded(thread, stack_pointer - LARGEST_SIGNAL_FRAME, 2 * LARGEST_SIGNAL_FRAME) ||
+           is_guarded(thread, thread->signal_stack_start,
+                      thread->signal_stack_end - thread->signal_stack_start);
+}
+
+static bool is_mapping_call(long number)
+{
+    return number == SYS_mprotect || number == SYS_pkey_mprotect || number == SYS_munmap ||
+           number == SYS_mremap || number == SYS_mmap || number == SYS_brk ||
+           number == SYS_madvise || number == SYS_mlock || number == SYS_mlock2;
+}
+
+static bool changes_guarded_pages(const struct guarded_thread *thread)
+{
+    const uint64_t *arguments = thread->call.arguments;
+    long number = thread->call.number;
+    if (number == SYS_brk) {
+        vector_for_each(run, &thread->space->runs)
+            if (run->is_heap && arguments[0] && arguments[0] < run->end)
+                return true;
+        return false;
+    }
+    if (number == SYS_mremap && (arguments[3] & MREMAP_FIXED) &&
+        is_guarded(thread, arguments[4], arguments[2]))
+        return true;
+    return (number != SYS_mmap || (arguments[3] & MAP_FIXED)) &&
+           is_guarded(thread, arguments[0], arguments[1]);
+}
+
+static bool points_at_guarded_pages(const struct guarded_thread *thread)
+{
+    for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++)
+        if (is_guarded(thread, thread->call.arguments[i], PRESUMED_REACH))
+            return true;
+    return false;
+}
+
+/* It has read its word by the time it sleeps, and if it reads it again, it can be repeated. */
+static bool is_futex_wait(const struct system_call *call)
+{
+    int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
+    return call->number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
+}
+
+static bool has_temporary_mask(long number, int64_t result)
+{
+    return is_restart_result(result) ||
+           (result == -EINTR && (number == SYS_epoll_pwait || number == SYS_epoll_pwait2));
+}
+
+static void note_signal_settings(struct guarded_thread *thread)
+{
+    const struct system_call *call = &thread->call;
+    stack_t stack;
+    if (call->number == SYS_rt_sigaction && (int)call->arguments[0] == SIGSEGV &&
+        call->arguments[1]) {
+        hash_map_for_each(entry, &thread->guard->threads) {
+            struct guarded_thread *other = entry->pointer;
+            if (other->traced->process == thread->traced->process)
+                other->fault_action = thread->offered_action;
+        }
+    } else if (call->number == SYS_sigaltstack &&
+               space_read(thread->space, call->arguments[0], &stack, sizeof stack)) {
+        thread->signal_stack_start = (uintptr_t)stack.ss_sp;
+        thread->signal_stack_end =
+            (uintptr_t)stack.ss_sp + (stack.ss_flags & SS_DISABLE ? 0 : stack.ss_size);
+    }
+}
+
+/* A call that has taken data from a queue before it failed would lose more if it were repeated. */
+static void repeat_if_refused(struct guarded_thread *thread, int64_t result)
+{
+    const struct call_rule *rule = call_rule_find(thread->call.number);
+    machine_registers registers;
+    if (result != -EFAULT || thread->has_repeated_call || thread->is_opener ||
+        thread->space->is_retired || (rule && rule->buffers[0].direction == KERNEL_FILLS) ||
+        !tracee_get_registers(thread->traced->tid, &registers))
+        return;
+    machine_prepare_call(&registers, tracee_pc(&registers) - machine_call_instruction.size,
+                         thread->call.number, thread->call.arguments);
+    thread->repeats_call = tracee_set_registers(thread->traced->tid, &registers);
+}
+
+static void handle_exit(struct guarded_thread *thread, int64_t result)
+{
+    long number = thread->call.number;
+    bool was_followed = thread->is_in_call;
+    thread->is_in_call = false;
+    thread->mask_is_stale |= number == SYS_rt_sigprocmask || number == SYS_rt_sigreturn;
+    if (was_followed && number != SYS_rt_sigreturn) {
+        thread->has_temporary_mask = has_temporary_mask(number, result);
+        if (result == 0)
+            note_signal_settings(thread);
+        if (thread->bounce.pieces.count > 0)
+            bounce_end(thread, result);
+        repeat_if_refused(thread, result);
+        if (thread->is_opener && is_mapping_call(number))
+            guard_check(thread->guard, space_reread_pages(thread));
+    }
+    space_set_opener(thread, false);
+}
+
+/* The watched bytes that a call without a rule may write. */
+struct window {
+    struct access access;
+    uint8_t before[PRESUMED_REACH];
+    bool starts_in_range;
+};
+
+static void open_window(const struct guarded_thread *thread, struct window *window)
+{
+    window->access = (struct access){.writes = true};
+    window->starts_in_range = false;
+    for (size_t i = 0; i < CALL_ARGUMENT_COUNT && !window->access.size; i++) {
+        uint64_t address = thread->call.arguments[i];
+        vector_for_each(range, &thread->space->ranges) {
+            if (address + PRESUMED_REACH <= range->address ||
+                address >= range->address + range->size)
+                continue;
+            window->starts_in_range |= address >= range->address;
+            window->access.address = address;
+            window->access.size =
+                space_read_some(thread->space, address, window->before, PRESUMED_REACH);
+        }
+    }
+}
+
+static void report_window(struct guarded_thread *thread, const struct window *window)
+{
+    uint8_t after[PRESUMED_REACH];
+    uint64_t first = 0;
+    uint64_t end =
+        space_read_some(thread->space, window->access.address, after, window->access.size);
+    while (first < end && after[first] == window->before[first])
+        first++;
+    while (first < end && after[end - 1] == window->before[end - 1])
+        end--;
+    machine_registers registers;
+    if (first == end || !tracee_get_registers(thread->traced->tid, &registers)) {
+        thread->guard->unseen_calls += window->starts_in_range;
+        return;
+    }
+    thread->guard->old_bytes.size = 0;
+    buffer_append(&thread->guard->old_bytes, window->before, end);
+    struct access accesses[MOST_ACCESSES] = {
+        {window->access.address + first, end - first, .writes = true}};
+    space_report(thread, &registers, accesses, window->access.address, true);
+}
+
+/* The others stay paused until it returns, unless it sleeps: it might be waiting for them. */
+static void run_with_pages_open(struct guarded_thread *thread)
+{
+    struct traced_thread *traced = thread->traced;
+    struct window window = {0};
+    if (!is_mapping_call(thread->call.number) && thread->call.number != SYS_rt_sigreturn)
+        open_window(thread, &window);
+    space_pause_others(thread);
+    if (!space_open_with(thread))
+        return;
+    space_set_opener(thread, true);
+    traced->is_stopped = false;
+    tracee_resume(traced->tid, TRACEE_RUN_TO_SYSCALL, 0);
+    if (!is_mapping_call(thread->call.number) && !tracee_stops_before_sleeping(traced->tid)) {
+        if (is_futex_wait(&thread->call)) {
+            space_set_opener(thread, false);
+            thread->has_repeated_call = false;
+        } else {
+            thread->guard->unseen_calls += window.starts_in_range;
+        }
+        return;
+    }
+    struct __ptrace_syscall_info details;
+    if (!tracer_await(thread->guard->tracer, traced) ||
+        !tracee_syscall_details(traced->tid, &details))
+        return;
+    handle_exit(thread, details.exit.rval);
+    if (!is_futex_wait(&thread->call))
+        report_window(thread, &window);
+}
+
+/* The kernel would use the pages at moments of its own choosing. */
+static bool starts_asynchronous_io(long number)
+{
+    return number == SYS_io_uring_enter || number == SYS_io_uring_register ||
+           number == SYS_io_submit;
+}
+
+static bool needs_pages_open(struct guarded_thread *thread, uint64_t stack_pointer)
+{
+    long number = thread->call.number;
+    if (number == SYS_rt_sigreturn)
+        return is_guarded(thread, stack_pointer, LARGEST_SIGNAL_FRAME);
+    if (is_mapping_call(number))
+        return changes_guarded_pages(thread);
+    const struct call_rule *rule = call_rule_find(number);
+    return thread->has_repeated_call ||
+           (rule ? !bounce_begin(thread, rule) : points_at_guarded_pages(thread));
+}
+
+/* An interruption that came too late would cut the call short, so an injection uses it up. */
+static bool absorb_interruption(struct guarded_thread *thread)
+{
+    AUTO(injection) struct injection injection = {0};
+    return !thread->was_interrupted ||
+           (injection_begin(&injection, thread) && injection_end(&injection));
+}
+
+static void handle_entry(struct guarded_thread *thread, const struct __ptrace_syscall_info *details)
+{
+    thread->is_in_call = true;
+    thread->has_temporary_mask = false;
+    if (!absorb_interruption(thread) || details->entry.nr == SYS_restart_syscall)
+        return;
+    struct system_call call = {.number = (long)details->entry.nr};
+    memcpy(call.arguments, details->entry.args, sizeof call.arguments);
+    thread->has_repeated_call =
+        thread->repeats_call && memcmp(&call, &thread->call, sizeof call) == 0;
+    thread->repeats_call = false;
+    thread->call = call;
+    bounce_forget(thread);
+    if (call.number == SYS_rt_sigaction)
+        space_read(thread->space, call.arguments[1], &thread->offered_action,
+                   sizeof thread->offered_action);
+    if (thread->space->is_retired || thread->space->runs.count == 0)
+        return;
+    if (starts_asynchronous_io(call.number))
+        thread->guard->has_met_asynchronous_io = thread->space->is_retired =
+            space_open_with(thread);
+    else if (needs_pages_open(thread, details->stack_pointer))
+        run_with_pages_open(thread);
+}
+
+void calls_handle_stop(struct guarded_thread *thread)
+{
+    struct __ptrace_syscall_info details;
+    if (!tracee_syscall_details(thread->traced->tid, &details))
+        return;
+    if (details.op == PTRACE_SYSCALL_INFO_ENTRY) {
+        handle_entry(thread, &details);
+    } else if (details.op == PTRACE_SYSCALL_INFO_EXIT) {
+        thread->was_interrupted = false;
+        handle_exit(thread, details.exit.rval);
+    }
+}

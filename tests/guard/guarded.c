@@ -1,0 +1,378 @@
+/* Programs that must not notice their pages being guarded. Each prints the hits that it made. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REQUIRE(condition)                                                                         \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            fprintf(stderr, "line %d: %s (errno %d)\n", __LINE__, #condition, errno);              \
+            _exit(1);                                                                              \
+        }                                                                                          \
+    } while (0)
+
+enum {
+    PAGE = 4096,
+    THREADS = 4,
+    TURNS = 50
+};
+
+/* `cells` is watched, and the rest are its neighbours. */
+_Alignas(PAGE) struct {
+    char before[64];
+    volatile int cells[128];
+    char after[64];
+    pthread_mutex_t mutex;
+    pthread_cond_t condition;
+    long total;
+    struct pollfd polled;
+    struct iovec vectors[2];
+    struct msghdr message;
+    struct timespec pause;
+    char text[256];
+    char signal_stack[8 * PAGE];
+} page = {.mutex = PTHREAD_MUTEX_INITIALIZER, .condition = PTHREAD_COND_INITIALIZER};
+
+char big[1 << 20];
+char (*volatile region)[2 * PAGE];
+static int ends[2];
+
+__attribute__((noinline)) void ready(void)
+{
+    __asm__ volatile("");
+}
+
+static void block_signals(int how)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(how, &all, NULL);
+}
+
+static void *work(void *argument)
+{
+    block_signals(SIG_BLOCK);
+    for (int i = 0; i < TURNS; i++) {
+        page.cells[1 + (uintptr_t)argument] = i;
+        __atomic_exchange_n(&page.cells[9], i, __ATOMIC_SEQ_CST);
+        pthread_mutex_lock(&page.mutex);
+        page.total++;
+        pthread_cond_signal(&page.condition);
+        pthread_mutex_unlock(&page.mutex);
+    }
+    return NULL;
+}
+
+static long threads(void)
+{
+    pthread_t workers[THREADS];
+    for (uintptr_t i = 0; i < THREADS; i++)
+        pthread_create(&workers[i], NULL, work, (void *)i); // NOLINT(performance-no-int-to-ptr)
+    pthread_mutex_lock(&page.mutex);
+    while (page.total < THREADS * TURNS)
+        pthread_cond_wait(&page.condition, &page.mutex);
+    pthread_mutex_unlock(&page.mutex);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(workers[i], NULL);
+    return 2 * THREADS * TURNS;
+}
+
+static sigjmp_buf escape;
+static void *volatile fault_address;
+
+static void on_fault(int signal, siginfo_t *details, __attribute__((unused)) void *context)
+{
+    fault_address = details->si_addr;
+    if (signal == SIGUSR1)
+        page.cells[2] = signal;
+    else
+        siglongjmp(escape, 1);
+}
+
+static long signals(void)
+{
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGSEGV, &action, NULL);
+    action.sa_flags |= SA_ONSTACK;
+    sigaction(SIGUSR1, &action, NULL);
+    raise(SIGUSR1);
+    sigaltstack(&(stack_t){page.signal_stack, 0, sizeof page.signal_stack}, NULL);
+    raise(SIGUSR1);
+
+    block_signals(SIG_BLOCK);
+    page.cells[0] = 1;
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    REQUIRE(sigismember(&mask, SIGSEGV));
+    block_signals(SIG_UNBLOCK);
+
+    char *wild = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!sigsetjmp(escape, 1))
+        *(volatile char *)wild = 1;
+    REQUIRE(fault_address == wild);
+    REQUIRE(mprotect(&page, PAGE, PROT_READ) == 0);
+    if (!sigsetjmp(escape, 1))
+        page.cells[3] = 1;
+    REQUIRE(fault_address == &page.cells[3]);
+    REQUIRE(mprotect(&page, PAGE, PROT_READ | PROT_WRITE) == 0);
+    page.cells[3] = 2;
+    return 4;
+}
+
+static void *feed(__attribute__((unused)) void *unused)
+{
+    for (int i = 0; i < TURNS; i++)
+        page.cells[100] = i;
+    REQUIRE(write(ends[1], "first", 5) == 5);
+    return NULL;
+}
+
+static long calls(void)
+{
+    char *cells = (char *)page.cells;
+    REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+    pthread_t feeder;
+    for (int waits_in_poll = 0; waits_in_poll < 2; waits_in_poll++) {
+        pthread_create(&feeder, NULL, feed, NULL);
+        page.polled = (struct pollfd){ends[0], POLLIN, 0};
+        REQUIRE(!waits_in_poll ||
+                (poll(&page.polled, 1, -1) == 1 && page.polled.revents == POLLIN));
+        REQUIRE(read(ends[0], page.text, sizeof page.text) == 5 && page.text[4] == 't');
+        pthread_join(feeder, NULL);
+    }
+    REQUIRE(write(ends[1], page.text, 5) == 5 && read(ends[0], cells, 64) == 5);
+    page.vectors[0] = (struct iovec){page.before, 2};
+    page.vectors[1] = (struct iovec){page.after, 8};
+    REQUIRE(write(ends[1], "abcdef", 6) == 6 && readv(ends[0], page.vectors, 2) == 6);
+    REQUIRE(page.before[1] == 'b' && page.after[3] == 'f');
+    page.vectors[1] = (struct iovec){cells + 8, 2};
+    page.message = (struct msghdr){.msg_iov = page.vectors, .msg_iovlen = 2};
+    REQUIRE(write(ends[1], "uvwxyz", 6) == 6 && recvmsg(ends[0], &page.message, 0) == 4);
+    REQUIRE(page.message.msg_flags == MSG_TRUNC && page.before[0] == 'u');
+    REQUIRE(stat("/", (struct stat *)(cells + 64)) == 0);
+    page.pause.tv_nsec = 1000;
+    REQUIRE(nanosleep(&page.pause, &page.pause) == 0);
+    strcpy(page.text, "/dev/null");
+    REQUIRE(open(page.text, O_RDONLY) >= 0);
+    REQUIRE(read(open("/dev/zero", O_RDONLY), (void *)region, 1) < 0 && errno == EFAULT);
+    setvbuf(stdout, page.text, _IOFBF, sizeof page.text);
+    return 2 * TURNS + 3;
+}
+
+static long children(void)
+{
+    int status;
+    pid_t child = fork();
+    page.cells[0] = child;
+    if (child == 0) {
+        execlp(strcpy(page.text, "true"), "true", NULL);
+        _exit(1);
+    }
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    char *arguments[] = {strcpy(page.text, "true"), NULL};
+    REQUIRE(posix_spawnp(&child, page.text, NULL, NULL, arguments, environ) == 0);
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    page.cells[1] = 1;
+    return 3;
+}
+
+static long edges(void)
+{
+    typedef char wide __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t word __attribute__((aligned(1), may_alias));
+    char *start = page.before + sizeof page.before;
+    __asm__("" : "+r"(start));
+    *(volatile word *)(start - 8) = 1;
+    *(volatile word *)(start - 7) = 1; /* hits */
+    *(volatile wide *)(start - 16) = (wide){1};
+    *(volatile wide *)(start - 15) = (wide){1};  /* hits */
+    *(volatile wide *)(start + 511) = (wide){1}; /* hits */
+    *(volatile wide *)(start + 512) = (wide){1};
+    void *(*volatile fill)(void *, int, size_t) = memset;
+    fill(start - 3, 1, 3);
+    fill(start + 512, 1, 3);
+#ifdef __x86_64__
+    for (size_t length = 64; length < 66; length++) { /* the second hits */
+        char *to = page.before;
+        size_t count = length;
+        __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(7) : "memory");
+        REQUIRE(to == page.before + length && count == 0);
+    }
+    return 4;
+#else
+    return 3;
+#endif
+}
+
+static long fills(void)
+{
+    void *(*volatile fill)(void *, int, size_t) = memset;
+    fill(big + 5000, 3, 20000);
+    ((volatile char *)big)[sizeof big - 1] = 1;
+    REQUIRE(big[24999] == 3 && big[25000] == 0 && strlen(big + 5000) == 20000);
+    return 0;
+}
+
+/* Whatever is done for the program must give what the processor gives. */
+static __attribute__((noinline)) uint64_t churn(void *memory)
+{
+    uint64_t sum = 0;
+    uint64_t seed = 1;
+    for (int i = 0; i < TURNS; i++) {
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+#define CHURN(type, index)                                                                         \
+    do {                                                                                           \
+        type *cell = (type *)memory + (index);                                                     \
+        type value = (type)(seed >> 32 << (i % 32));                                               \
+        __asm__ volatile("" : : : "memory");                                                       \
+        sum += *cell < value;                                                                      \
+        __asm__ volatile("" : : : "memory");                                                       \
+        *cell += value;                                                                            \
+        sum += __atomic_sub_fetch(cell, 3, __ATOMIC_RELAXED) < 0;                                  \
+        __asm__ volatile("" : : : "memory");                                                       \
+        *cell ^= (type)i;                                                                          \
+        __asm__ volatile("" : : : "memory");                                                       \
+        sum = sum * 3 + (uint64_t)*cell;                                                           \
+    } while (0)
+        CHURN(int8_t, 0);
+        CHURN(uint16_t, 1);
+        CHURN(uint32_t, 1);
+        CHURN(uint64_t, 1);
+    }
+    return sum;
+}
+
+static long arithmetic(void)
+{
+    uint64_t plain[2] = {0};
+    REQUIRE(churn(page.before) == churn(plain));
+    return 0;
+}
+
+static long remaps(void)
+{
+    char *first = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    region = (void *)(first + PAGE);
+    ready();
+    *(volatile char *)region = 1;
+    char *moved = mremap(first, 4 * PAGE, 1024 * PAGE, MREMAP_MAYMOVE);
+    REQUIRE(moved != MAP_FAILED && moved[PAGE] == 1);
+    ((volatile char *)moved)[PAGE] = 2;
+    return 1 + (moved == first);
+}
+
+static long on_stack(void)
+{
+    char local[2 * PAGE];
+    region = &local;
+    ready();
+    region = NULL;
+    return 0;
+}
+
+static long stops(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(threads() != 2 * THREADS * TURNS);
+    int status;
+    do {
+        kill(child, SIGSTOP);
+        REQUIRE(waitpid(child, &status, WUNTRACED) == child);
+        kill(child, SIGCONT);
+        usleep(2000);
+    } while (WIFSTOPPED(status));
+    REQUIRE(status == 0);
+    return 2 * THREADS * TURNS;
+}
+
+static long countdown(void)
+{
+    for (int value = 2; value > -3; value--)
+        page.cells[5] = value;
+    page.total = 1;
+    return 5;
+}
+
+static long crashes(void)
+{
+    mprotect(&page, PAGE, PROT_READ);
+    block_signals(SIG_BLOCK);
+    page.cells[0] = 1;
+    return 0;
+}
+
+static long waits(void)
+{
+    puts("ready");
+    fflush(stdout);
+    return pause();
+}
+
+static int is_writable(const void *address)
+{
+    char line[512];
+    int found = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps)) {
+        char *rest;
+        uintptr_t first = strtoul(line, &rest, 16);
+        if (first <= (uintptr_t)address && (uintptr_t)address < strtoul(rest + 1, &rest, 16))
+            found = rest[2] == 'w';
+    }
+    fclose(maps);
+    return found;
+}
+
+static void *receive(void *queue)
+{
+    REQUIRE(msgrcv(*(int *)queue, page.text, 8, 0, 0) < 0);
+    return NULL;
+}
+
+/* The guard has no rule for msgrcv(2), so it cannot keep the pages closed while that sleeps. */
+static long unlisted(void)
+{
+    int queue = msgget(IPC_PRIVATE, 0600);
+    pthread_t receiver;
+    pthread_create(&receiver, NULL, receive, &queue);
+    while (!is_writable(&page))
+        sched_yield();
+    msgctl(queue, IPC_RMID, NULL);
+    return pthread_join(receiver, NULL);
+}
+
+int main(int argc, char **argv)
+{
+#define MODE(name)                                                                                 \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+    const struct {
+        const char *name;
+        long (*run)(void);
+    } modes[] = {MODE(threads),   MODE(signals), MODE(calls),      MODE(children), MODE(edges),
+                 MODE(fills),     MODE(stops),   MODE(arithmetic), MODE(remaps),   MODE(on_stack),
+                 MODE(countdown), MODE(crashes), MODE(waits),      MODE(unlisted)};
+    for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++)
+        if (strcmp(argv[1], modes[i].name) == 0)
+            return printf("%ld\n", modes[i].run()) < 0;
+    return 2;
+}

@@ -1,0 +1,1 @@
+pevkit_workload(guarded guard/guarded.c)
