@@ -87,7 +87,7 @@ static struct pevkit_error *resolve(struct pass *pass, const struct expression *
         .object_count = MINIMUM(pass->loaded.objects.count, process->has_loaded ? SIZE_MAX : 1),
         .wants_code = wants_code,
         .may_be_kernels = !process->pid,
-        .read_memory = pointers_hold && process->has_loaded ? read_memory : NULL,
+        .read_memory = (pointers_hold || wants_code) && process->has_loaded ? read_memory : NULL,
         .context = process,
     };
     *wait = EXPRESSION_WAITS_FOR_NOTHING;
