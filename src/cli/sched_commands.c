@@ -14,7 +14,6 @@ enum {
 };
 
 static const char *input_path = DEFAULT_RECORDING;
-static const char *output_path;
 static int format;
 static int order;
 static bool all_rows;
@@ -42,18 +41,16 @@ static struct pevkit_error *print_result(const struct sched_view *view,
 static struct pevkit_error *run_latency(struct invocation *invocation)
 {
     (void)invocation;
-    TRY(report_check_output(input_path, output_path));
+    TRY(report_check_output(input_path, history.output_path));
     AUTO(pevkit_recording) struct pevkit_recording *recording = NULL;
     TRY(pevkit_recording_open(input_path, &recording));
-    AUTO(output) struct output output = {0};
-    TRY(output_open(&output, output_path, stdout));
-    history.out = output.stream;
     AUTO(pevkit_sched) struct pevkit_sched *sched = NULL;
     TRY(pevkit_sched_read(recording, &options, &sched));
-    struct sched_view view = {sched, output.stream, (enum sched_order)order,
+    TRY(sched_history_open(&history));
+    struct sched_view view = {sched, history.output.stream, (enum sched_order)order,
                               all_rows ? SIZE_MAX : ROWS_SHOWN};
     TRY(print_result(&view, recording));
-    TRY(output_finish(&output));
+    TRY(output_finish(&history.output));
     message_print_notices(pevkit_recording_notices(recording), 0);
     message_print_notices(pevkit_sched_notices(sched), 0);
     return NULL;
@@ -70,12 +67,13 @@ static struct pevkit_error *run_timehist(struct invocation *invocation)
 
 static const struct option_group file_options = {
     "Files",
-    OPTIONS(OPTION('i', "input", "FILE", store_text, &input_path,
-                   "the recording (default " DEFAULT_RECORDING "; - is stdin)"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write the result here"),
-            OPTION(0, "format", "text|json", store_choice, &format, "its format"),
-            OPTION('C', "cpu", "CPUS", store_text, &options.cpus,
-                   "only the turns on these CPUs, and the waits around them")),
+    OPTIONS(
+        OPTION('i', "input", "FILE", store_text, &input_path,
+               "the recording (default " DEFAULT_RECORDING "; - is stdin)"),
+        OPTION('o', "output", "FILE", store_text, &history.output_path, "write the result here"),
+        OPTION(0, "format", "text|json", store_choice, &format, "its format"),
+        OPTION('C', "cpu", "CPUS", store_text, &options.cpus,
+               "only the turns on these CPUs, and the waits around them")),
 };
 
 static const struct option_group latency_options = {

@@ -69,7 +69,7 @@ static struct pevkit_error *print_line(struct sched_history *history,
                                        const struct pevkit_sched_run *run)
 {
     if (history->count == 0)
-        fprintf(history->out, "%15s %4s  %-*s %10s %10s %10s  %-5s  %s\n", "ended", "CPU",
+        fprintf(history->output.stream, "%15s %4s  %-*s %10s %10s %10s  %-5s  %s\n", "ended", "CPU",
                 TASK_WIDTH, "thread", "off ms", "delay ms", "run ms", "state", "before it ran");
     struct buffer *line = &history->line;
     line->size = 0;
@@ -87,9 +87,15 @@ static struct pevkit_error *print_line(struct sched_history *history,
     append_cause(line, run);
     buffer_append_text(line, "\n");
     TRY(buffer_status(line));
-    if (fwrite(line->bytes, line->size, 1, history->out) != 1)
+    if (fwrite(line->bytes, line->size, 1, history->output.stream) != 1)
         return error_system(errno, "cannot write the history");
     return NULL;
+}
+
+struct pevkit_error *sched_history_open(struct sched_history *history)
+{
+    return history->output.stream ? NULL
+                                  : output_open(&history->output, history->output_path, stdout);
 }
 
 struct pevkit_error *sched_history_print(void *context, const struct pevkit_sched_run *run)
@@ -97,9 +103,10 @@ struct pevkit_error *sched_history_print(void *context, const struct pevkit_sche
     struct sched_history *history = context;
     if (!is_wanted(history, run))
         return NULL;
+    TRY(sched_history_open(history));
     if (history->json)
-        fputs(history->count ? ",\n" : "{\"runs\":[\n", history->out);
-    TRY(history->json ? json_print_part(history->out, sched_run_json(run))
+        fputs(history->count ? ",\n" : "{\"runs\":[\n", history->output.stream);
+    TRY(history->json ? json_print_part(history->output.stream, sched_run_json(run))
                       : print_line(history, run));
     history->count++;
     return NULL;
