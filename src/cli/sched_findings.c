@@ -41,15 +41,24 @@ static struct pevkit_error *print_holders(const struct sched_view *view, uint64_
     uint64_t others_ns = 0;
     vector_for_each(name, &names.list)
         others_ns += (*name)->is_target ? 0 : (*name)->held_ns;
-    fprintf(view->out, "  Behind each other for %.0f%% of that wait", percent(own_ns, waited_ns));
-    if (others_ns)
-        fprintf(view->out, ", and other programs for %.0f%%", percent(others_ns, waited_ns));
+    double own = percent(own_ns, waited_ns);
+    double others = percent(others_ns, waited_ns);
+    if (own < 1 && others < 1) {
+        fputs("  What held it was not recorded.\n", view->out);
+        return NULL;
+    }
+    fprintf(view->out, "  It was held by %s for %.0f%% of that wait",
+            own >= others ? "the target's own threads" : "other programs", MAXIMUM(own, others));
+    if (MINIMUM(own, others) >= 1)
+        fprintf(view->out, ", and by %s for %.0f%%",
+                own >= others ? "other programs" : "its own threads", MINIMUM(own, others));
     const char *separator = ":\n  ";
     for (size_t i = 0; i < MINIMUM(names.list.count, HOLDERS_NAMED); i++) {
         const struct pevkit_sched_thread *name = names.list.items[i];
         if (percent(name->held_ns, waited_ns) < 1)
             break;
         fputs(separator, view->out);
+        fputs(!name->is_target && own >= 1 ? "outside " : "", view->out);
         text_print(view->out, sched_thread_label(name).text);
         fprintf(view->out, " %.0f%%", percent(name->held_ns, waited_ns));
         separator = ", ";
@@ -63,12 +72,13 @@ static struct pevkit_error *print_cpu_wait(const struct sched_view *view)
     const struct pevkit_sched_summary *summary = pevkit_sched_summary(view->sched);
     const struct pevkit_sched_thread *target = summary->target;
     bool idle = summary->idle_wait_ns > target->runnable_ns / 2;
-    const char *cause = !idle ? "Short of CPU"
-                        : target->delay_p90_ns > SLOW_FOR_AN_IDLE_CPU_NS
-                            ? "Kept off an idle CPU, as by a cgroup's quota or a hypervisor"
-                            : "Slowed by waking idle CPUs";
-    fprintf(view->out, "%s: they waited for one %.0f%% of the time that they wanted it.\n", cause,
-            percent(target->runnable_ns, target->runnable_ns + target->running_ns));
+    const char *cause =
+        !idle ? "Short of CPU"
+        : target->runnable_ns / MAXIMUM(target->delay_count, 1) > SLOW_FOR_AN_IDLE_CPU_NS
+            ? "Kept off idle CPUs, as by a cgroup's quota"
+            : "Slowed by waking idle CPUs";
+    fprintf(view->out, "%s: %.0f%% of the time that a CPU was wanted went on waiting for one.\n",
+            cause, percent(target->runnable_ns, target->runnable_ns + target->running_ns));
     return idle ? NULL : print_holders(view, target->runnable_ns);
 }
 

@@ -165,6 +165,8 @@ TEST(targets_choose_whose_threads_lead)
 TEST(a_cgroup_is_a_target)
 {
     skip_unless_in_guest();
+    /* Until some controller is enabled, Linux 6.1 gives a new cgroup none for perf events. */
+    shell_ok("echo +cpu >/sys/fs/cgroup/cgroup.subtree_control");
     const char *output =
         shell_ok("group=/sys/fs/cgroup/napping; mkdir $group; pevkit sched record -G napping -- sh "
                  "-c \"scheduled nap outside; echo 0 >$group/cgroup.procs; scheduled nap inside\"")
@@ -172,6 +174,37 @@ TEST(a_cgroup_is_a_target)
     const json_t *result = read_latency();
     assert_switches_match(result, output, "inside");
     assert_null(find_target(result, "outside"));
+}
+
+TEST(a_cpu_quota_is_named)
+{
+    skip_unless_in_guest();
+    shell_ok("cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir rationed;"
+             "echo 10000 100000 >rationed/cpu.max");
+    shell_ok("pevkit sched record -- sh -c "
+             "'echo 0 >/sys/fs/cgroup/rationed/cgroup.procs; scheduled compete'");
+    assert_contains(shell_ok("pevkit sched latency").out, "quota");
+}
+
+/* Only a guest's kernel is sure to write every switch. */
+TEST(exec_and_exit_leave_no_break)
+{
+    skip_unless_in_guest();
+    shell_ok("pevkit sched record -- sh -c 'for i in 1 2 3 4 5; do scheduled exec; done'");
+    const json_t *summary = json_object_get(read_latency(), "summary");
+    assert_int_equal(number(summary, "breaks"), 0);
+    assert_int_equal(number(summary, "unknown_ns"), 0);
+}
+
+TEST(lost_records_make_time_unknown)
+{
+    shell_ok("pevkit sched record -m 4 -- sh -c 'kill -STOP $PPID;"
+             "until grep -q \") T\" /proc/$PPID/stat; do :; done;"
+             "scheduled bounce; scheduled bounce; kill -CONT $PPID'");
+    const json_t *summary = json_object_get(read_latency(), "summary");
+    assert_true(number(summary, "lost") > 0);
+    assert_true(number(summary, "unknown_ns") > 0);
+    assert_contains(shell_ok("pevkit sched latency").err, "were lost");
 }
 
 TEST(history_adds_up_to_the_table)
@@ -213,4 +246,6 @@ TEST_MAIN(CASE(switches_match_getrusage_and_wakers_are_named),
           CASE(a_sleep_that_spans_the_recording_counts),
           CASE(a_sleep_that_spans_the_recording_counts_without_privilege),
           CASE(targets_choose_whose_threads_lead), CASE(a_cgroup_is_a_target),
-          CASE(history_adds_up_to_the_table), CASE(misuse_is_explained))
+          CASE(a_cpu_quota_is_named), CASE(exec_and_exit_leave_no_break),
+          CASE(lost_records_make_time_unknown), CASE(history_adds_up_to_the_table),
+          CASE(misuse_is_explained))
