@@ -109,7 +109,7 @@ static void print_busiest(const struct sched_view *view, const struct pevkit_sch
 {
     uint64_t life = known_ns(name);
     bool sleeps = name->blocked_ns > life / 2;
-    bool on_storage = name->uninterruptible_ns > MAXIMUM(name->running_ns, name->runnable_ns);
+    bool on_storage = name->uninterruptible_ns > life / 5;
     fputs("The busiest, ", view->out);
     text_print(view->out, sched_thread_label(name).text);
     fprintf(view->out, ", was %.0f%% running, %.0f%% runnable and %.0f%% blocked%s.\n",

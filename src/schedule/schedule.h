@@ -70,7 +70,7 @@ struct schedule_interval {
     uint64_t start, end;
     uint32_t cpu;              /* where it ran, last ran, or went on to run; may be unknown */
     enum schedule_sleep sleep; /* of a blocked interval, and the running one before it */
-    bool start_is_late; /* of a running interval whose switch in was not seen */
+    bool start_is_late;        /* of a running interval whose switch in was not seen */
     struct schedule_wake wake; /* that ended a blocked interval, or began a runnable one */
     /* Blocked with `after` running had no wake-up recorded, so it includes the wait for a CPU. */
 };

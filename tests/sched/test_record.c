@@ -168,8 +168,9 @@ TEST(a_cgroup_is_a_target)
     /* Until some controller is enabled, Linux 6.1 gives a new cgroup none for perf events. */
     shell_ok("echo +cpu >/sys/fs/cgroup/cgroup.subtree_control");
     const char *output =
-        shell_ok("group=/sys/fs/cgroup/napping; mkdir $group; pevkit sched record -G napping -- sh "
-                 "-c \"scheduled nap outside; echo 0 >$group/cgroup.procs; scheduled nap inside\"")
+        shell_ok(
+            "group=/sys/fs/cgroup/napping; mkdir $group; pevkit sched record -G napping -- sh "
+            "-c \"scheduled nap outside; echo 0 >$group/cgroup.procs; scheduled nap inside; true\"")
             .out;
     const json_t *result = read_latency();
     assert_switches_match(result, output, "inside");
@@ -180,7 +181,7 @@ TEST(a_cpu_quota_is_named)
 {
     skip_unless_in_guest();
     shell_ok("cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir rationed;"
-             "echo 10000 100000 >rationed/cpu.max");
+             "echo 25000 100000 >rationed/cpu.max");
     shell_ok("pevkit sched record -- sh -c "
              "'echo 0 >/sys/fs/cgroup/rationed/cgroup.procs; scheduled compete'");
     assert_contains(shell_ok("pevkit sched latency").out, "quota");
