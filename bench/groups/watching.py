@@ -43,14 +43,16 @@ def gdb_figure(program: Path, expression: str, at_each_hit: list[str], hits: int
     return Figure(time_per_hit(run_with, hits))
 
 
-def compare(setting: Setting, work: str, options: list[str], target: float) -> Row:
+def compare(setting: Setting, work: str, options: list[str], target: float, *,
+            wide: bool = False) -> Row:
     program = Path("watched_writes").absolute()
-    run(["cc", "-O2", "-g", "-o", program, PROGRAMS / "watched_writes.c"])
+    run(["cc", "-O2", "-g", *(["-DWIDE"] if wide else []), "-o", program,
+         PROGRAMS / "watched_writes.c"])
     figures = interleave({
         OURS: partial(pevkit_figure, setting, program, [*options, "counter"],
                       setting.amount(50_000, small=2_000)),
         GDB: partial(gdb_figure, program, "counter", ["backtrace"],
-                     setting.amount(3_000, small=300)),
+                     setting.amount(600, small=100) if wide else setting.amount(3_000, small=300)),
     }, setting.amount(5, small=1))
     return Row(work, seconds, figures, [times_better(figures, [GDB], target), nothing_lost(figures)])
 
@@ -63,4 +65,8 @@ def hit_with_values(setting: Setting) -> Row:
     return compare(setting, "the same with old and new value", ["--values"], 8)
 
 
-ROWS = {"watch-hit": hit, "watch-values": hit_with_values}
+def hit_in_wide_range(setting: Setting) -> Row:
+    return compare(setting, "a write in a 512-byte watch", [], 20, wide=True)
+
+
+ROWS = {"watch-hit": hit, "watch-values": hit_with_values, "watch-range": hit_in_wide_range}

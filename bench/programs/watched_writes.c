@@ -1,14 +1,20 @@
 /* watched_writes N: writes `counter` N times, from a few frames down. */
 #include <stdlib.h>
 
+#ifdef WIDE /* `counter` is 512 bytes, and each write is to its next element */
+volatile long counter[64];
+#define CELL(value) counter[(value) % 64]
+#else
 volatile long counter;
+#define CELL(value) counter
+#endif
 
 __attribute__((noipa)) static void write_below(int depth, long value)
 {
     if (depth)
         write_below(depth - 1, value);
     else
-        counter = value;
+        CELL(value) = value;
     __asm__ volatile("");
 }
 

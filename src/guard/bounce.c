@@ -245,8 +245,15 @@ void bounce_end(struct guarded_thread *thread, int64_t result)
 
 void bounce_cancel(struct guarded_thread *thread)
 {
-    if (thread->is_in_call && thread->bounce.pieces.count > 0)
-        set_arguments(thread, thread->call.arguments, NULL, &(machine_registers){0});
+    machine_registers registers;
+    if (thread->bounce.pieces.count > 0 && tracee_get_registers(thread->traced->tid, &registers)) {
+        /* An interrupted call must start afresh, since nobody would copy its results back. */
+        if (thread->is_in_call)
+            set_arguments(thread, thread->call.arguments, NULL, &registers);
+        else if (machine_call_result(&registers) == -RESTART_WITH_BLOCK)
+            set_arguments(thread, thread->call.arguments, &(int64_t){-RESTART_UNLESS_HANDLED},
+                          &registers);
+    }
     bounce_forget(thread);
 }
 

@@ -13,7 +13,7 @@ MUST_USE bool bounce_begin(struct guarded_thread *thread, const struct call_rule
 /* At its exit, or at that of its continuation by restart_syscall. */
 void bounce_end(struct guarded_thread *thread, int64_t result);
 
-/* Gives the thread back its own arguments, at the entry. */
+/* Gives the thread back its own arguments, before it is let go. */
 void bounce_cancel(struct guarded_thread *thread);
 
 void bounce_forget(struct guarded_thread *thread);

@@ -198,11 +198,15 @@ static void run_with_pages_open(struct guarded_thread *thread)
         report_window(thread, &window);
 }
 
-/* The kernel would use the pages at moments of its own choosing. */
-static bool starts_asynchronous_io(long number)
+/* Says why, if the kernel would from now on use the pages at moments of its own choosing. */
+static const char *reason_to_retire(const struct guarded_thread *thread)
 {
-    return number == SYS_io_uring_enter || number == SYS_io_uring_register ||
-           number == SYS_io_submit;
+    long number = thread->call.number;
+    if (number == SYS_io_uring_enter || number == SYS_io_uring_register || number == SYS_io_submit)
+        return "since it uses io_uring or AIO, which guarded pages would break";
+    if (number == SYS_rseq && is_guarded(thread, thread->call.arguments[0], 1))
+        return "since a thread's control block lies in the guarded pages";
+    return NULL;
 }
 
 static bool needs_pages_open(struct guarded_thread *thread, uint64_t stack_pointer)
@@ -243,11 +247,13 @@ static void handle_entry(struct guarded_thread *thread, const struct __ptrace_sy
                    sizeof thread->offered_action);
     if (thread->space->is_retired || thread->space->runs.count == 0)
         return;
-    if (starts_asynchronous_io(call.number))
-        thread->guard->has_met_asynchronous_io = thread->space->is_retired =
-            space_open_with(thread);
-    else if (needs_pages_open(thread, details->stack_pointer))
+    const char *reason = reason_to_retire(thread);
+    if (reason) {
+        thread->guard->reason_to_retire = reason;
+        thread->space->is_retired = space_open_with(thread);
+    } else if (needs_pages_open(thread, details->stack_pointer)) {
         run_with_pages_open(thread);
+    }
 }
 
 void calls_handle_stop(struct guarded_thread *thread)

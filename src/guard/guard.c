@@ -301,9 +301,7 @@ struct pevkit_error *guard_add_notices(const struct guard *guard, struct pevkit_
         TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE,
                         "the program ran unguarded for %s, %s; hits may be missing",
                         text_of_duration(guard->unguarded_ns).text,
-                        guard->has_met_asynchronous_io
-                            ? "since it uses io_uring or AIO, which guarded pages would break"
-                            : "while the kernel needed the guarded pages"));
+                        guard->reason_to_retire ?: "while the kernel needed the guarded pages"));
     if (guard->unseen_calls)
         TRY(notices_add(notices, PEVKIT_NOTICE_ADVICE,
                         "%s system calls were given an address in a guarded range, and what the "

@@ -41,6 +41,7 @@ void machine_restore_vectors(pid_t tid, const struct buffer *saved);
 /* The kernel's own errors for a call that it will restart. */
 enum {
     FIRST_RESTART_ERROR = 512,
+    RESTART_UNLESS_HANDLED = 514,
     RESTART_WITH_BLOCK = 516
 };
 

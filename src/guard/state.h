@@ -100,7 +100,7 @@ struct guard {
     uint64_t unseen_calls;
     uint64_t unknown_instructions;
     bool has_lost_pages;
-    bool has_met_asynchronous_io;
+    const char *reason_to_retire;
 };
 
 /* Keeps the first error for the caller, and says whether there was none. */

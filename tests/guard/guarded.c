@@ -359,6 +359,27 @@ static long unlisted(void)
     return pthread_join(receiver, NULL);
 }
 
+static void *idle(void *unused)
+{
+    page.cells[0] = 1;
+    sched_yield();
+    return unused;
+}
+
+/* The thread's control block is at the top of its stack, in the watched page. */
+static long own_stack(void)
+{
+    static _Alignas(PAGE) char memory[64 * PAGE];
+    region = (void *)(memory + sizeof memory - 5 * PAGE / 2);
+    ready();
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, memory, (size_t)(*region - memory));
+    pthread_create(&thread, &attributes, idle, NULL);
+    return pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 #define MODE(name)                                                                                 \
@@ -368,9 +389,10 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         long (*run)(void);
-    } modes[] = {MODE(threads),   MODE(signals), MODE(calls),      MODE(children), MODE(edges),
-                 MODE(fills),     MODE(stops),   MODE(arithmetic), MODE(remaps),   MODE(on_stack),
-                 MODE(countdown), MODE(crashes), MODE(waits),      MODE(unlisted)};
+    } modes[] = {MODE(threads), MODE(signals),  MODE(calls),     MODE(children),
+                 MODE(edges),   MODE(fills),    MODE(stops),     MODE(arithmetic),
+                 MODE(remaps),  MODE(on_stack), MODE(countdown), MODE(own_stack),
+                 MODE(crashes), MODE(waits),    MODE(unlisted)};
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             return printf("%ld\n", modes[i].run()) < 0;

@@ -82,6 +82,20 @@ TEST(time_unguarded_is_reported)
     assert_contains(result.err, "page.cells: at least");
 }
 
+TEST(a_thread_may_have_its_stack_beside_the_range)
+{
+    shell_ok("pevkit watch --from ready '*region' -- guarded own_stack");
+}
+
+TEST(a_stopped_program_runs_on_without_the_guard)
+{
+    struct shell_result result =
+        shell_ok("{ pevkit watch --stop --if 'new < 0' page.cells -- guarded countdown 2>out; "
+                 "kill -CONT $(sed -n 's/.*gdb -p \\([0-9]*\\).*/\\1/p' out); } | cat");
+    assert_string_equal(result.out, "5\n");
+    assert_contains(read_text_file("out"), "0 -> -1");
+}
+
 TEST(a_megabyte_has_sites_and_values)
 {
     struct shell_result result = shell_unprivileged("pevkit watch big -- guarded fills");
@@ -137,4 +151,5 @@ TEST_MAIN(CASE(threads_and_their_locks_miss_nothing), CASE(job_control_works_whi
           CASE(time_unguarded_is_reported), CASE(a_megabyte_has_sites_and_values),
           CASE(values_and_conditions_name_the_element),
           CASE(a_small_watch_in_a_guarded_page_misses_nothing), CASE(what_is_unsafe_is_refused),
-          CASE(the_program_ends_with_pevkit))
+          CASE(a_thread_may_have_its_stack_beside_the_range),
+          CASE(a_stopped_program_runs_on_without_the_guard), CASE(the_program_ends_with_pevkit))

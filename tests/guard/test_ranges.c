@@ -2,6 +2,8 @@
 #include "support/shell.h"
 
 #include <pevkit.h>
+#include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 enum {
@@ -29,6 +31,45 @@ static void load_and_store(const struct trial *trial)
     }
 }
 
+struct watching {
+    struct pevkit_session *session;
+    struct pevkit_watcher *watcher;
+};
+
+static struct watching start_watching(pid_t child, const void *address, const struct trial *trial)
+{
+    struct pevkit_target target = {sizeof target, .pids = &child, .pid_count = 1};
+    struct pevkit_watcher_options options = {sizeof options, .count_only = true,
+                                             .exclude_user = trial->exclude_user,
+                                             .owns_target = true};
+    struct watching watching;
+    assert_ok(pevkit_session_create(&target, &watching.session));
+    assert_ok(pevkit_watcher_create(watching.session, &options, &watching.watcher));
+    assert_ok(
+        pevkit_watcher_add_range(watching.watcher, (uintptr_t)address, WIDTH, trial->access, NULL));
+    assert_ok(pevkit_watcher_start(watching.watcher));
+    return watching;
+}
+
+static struct pevkit_watch_result stop_watching(struct watching watching)
+{
+    assert_ok(pevkit_watcher_stop(watching.watcher));
+    struct pevkit_watch_result result =
+        *pevkit_watch_result(pevkit_watcher_get(watching.watcher, 0));
+    pevkit_watcher_destroy(watching.watcher);
+    pevkit_session_destroy(watching.session);
+    return result;
+}
+
+static void collect(pid_t child, const int gate[2])
+{
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    close(gate[0]);
+    close(gate[1]);
+}
+
 static uint64_t count_hits(struct trial trial)
 {
     int gate[2];
@@ -40,30 +81,12 @@ static uint64_t count_hits(struct trial trial)
             load_and_store(&trial);
         _exit(0);
     }
-    struct pevkit_target target = {sizeof target, .pids = &child, .pid_count = 1};
-    struct pevkit_watcher_options options = {sizeof options, .count_only = true,
-                                             .exclude_user = trial.exclude_user,
-                                             .owns_target = true};
-    struct pevkit_session *session;
-    struct pevkit_watcher *watcher;
-    struct pevkit_watch *watch;
-    assert_ok(pevkit_session_create(&target, &session));
-    assert_ok(pevkit_watcher_create(session, &options, &watcher));
-    assert_ok(pevkit_watcher_add_range(watcher, (uintptr_t)cells + trial.offset, WIDTH,
-                                       trial.access, &watch));
-    assert_ok(pevkit_watcher_start(watcher));
+    struct watching watching = start_watching(child, (const char *)cells + trial.offset, &trial);
     assert_int_equal(write(gate[1], "", 1), 1);
     for (bool more = true; more;)
-        assert_ok(pevkit_watcher_step(watcher, &more));
-    assert_ok(pevkit_watcher_stop(watcher));
-    struct pevkit_watch_result result = *pevkit_watch_result(watch);
-    pevkit_watcher_destroy(watcher);
-    pevkit_session_destroy(session);
-    close(gate[0]);
-    close(gate[1]);
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+        assert_ok(pevkit_watcher_step(watching.watcher, &more));
+    struct pevkit_watch_result result = stop_watching(watching);
+    collect(child, gate);
     assert_true(result.is_built);
     assert_int_equal(result.hits_at_most, result.hits);
     assert_int_equal(result.unguarded_ns, 0);
@@ -98,6 +121,29 @@ TEST(range_unaligned_reaches_past_the_next_boundary)
     assert_int_equal(count_hits(trial), 0);
 }
 
-TEST_MAIN(CASE(range_counts_reads_writes_and_both),
+/* The child blocks in poll(2) on a guarded array, and is let go there. */
+TEST(a_blocked_call_outlives_the_watch)
+{
+    static struct pollfd polled[WIDTH / sizeof(struct pollfd)];
+    int gate[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, gate), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        close(gate[1]);
+        polled[0] = (struct pollfd){gate[0], POLLIN, 0};
+        _exit(read(gate[0], &(char){0}, 1) != 1 || write(gate[0], "", 1) != 1 ||
+              poll(polled, 1, -1) != 1 || polled[0].revents != POLLIN);
+    }
+    struct watching watching =
+        start_watching(child, polled, &(struct trial){.access = PEVKIT_ACCESS_WRITE});
+    assert_int_equal(write(gate[1], "", 1), 1);
+    assert_int_equal(read(gate[1], &(char){0}, 1), 1);
+    shell_ok("until grep -q 'State:.S' /proc/%d/status; do :; done", child);
+    stop_watching(watching);
+    assert_int_equal(write(gate[1], "", 1), 1);
+    collect(child, gate);
+}
+
+TEST_MAIN(CASE(a_blocked_call_outlives_the_watch), CASE(range_counts_reads_writes_and_both),
           CASE(range_counts_nothing_with_user_mode_excluded),
           CASE(range_unaligned_reaches_past_the_next_boundary))
