@@ -26,10 +26,21 @@ struct pevkit_reading {
 /* Returns "not counted", "exact", "scaled" or "unsupported". */
 PEVKIT_API const char *pevkit_reading_state_name(enum pevkit_reading_state state);
 
+enum pevkit_mode {
+    PEVKIT_MODE_USER = 1,
+    PEVKIT_MODE_KERNEL = 2,
+    PEVKIT_MODE_HYPERVISOR = 4,
+};
+
 struct pevkit_set_options {
     size_t size;
     bool keep_unsupported; /* an event that the machine lacks is added, and reads as unsupported */
     bool one_group; /* hardware events never take turns, and adding one too many is an error */
+    /*
+     * The pevkit_mode bits for events whose names give none, or 0 for all that the user may
+     * measure. Events that belong to no mode, such as context switches, are counted whole.
+     */
+    uint64_t modes;
 };
 
 /* Creates an empty set that measures the calling thread. `options` may be NULL. */

@@ -2,6 +2,7 @@
 #include "count/set.h"
 
 #include "base/sized_struct.h"
+#include "event/rule.h"
 #include <sys/mman.h>
 
 DEFINE_AUTO_POINTER(pevkit_session)
@@ -98,8 +99,24 @@ void set_describe_events(struct pevkit_set *set)
     }
 }
 
+static void choose_modes(struct event_spec *spec, uint64_t modes)
+{
+    struct perf_event_attr *attr = &spec->attr;
+    bool has_modes = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_BREAKPOINT
+                         ? event_fires_in_user_mode(spec)
+                         : is_core_event(attr);
+    if (spec->modes_given || !has_modes)
+        return;
+    attr->exclude_user = !(modes & PEVKIT_MODE_USER);
+    attr->exclude_kernel = !(modes & PEVKIT_MODE_KERNEL);
+    attr->exclude_hv = !(modes & PEVKIT_MODE_HYPERVISOR);
+    spec->modes_given = true;
+}
+
 static struct pevkit_error *take_spec(struct pevkit_set *set, struct event_spec *spec)
 {
+    if (set->options.modes)
+        choose_modes(spec, set->options.modes);
     TRY(vector_reserve(&set->counters, set->counters.count + 1));
     if (!spec->summed_distance)
         TRY(vector_extend_to(&set->events, set->events.count + 1));
