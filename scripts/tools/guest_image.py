@@ -102,6 +102,7 @@ def fill(image: Path, architecture: Architecture, built: Path, wanted: GuestList
     add_listed_files(image, roots, wanted.files)
 
     products = ["pevkit", "workloads", *(library.name for library in built.glob("*.so.?"))]
+    products += [str(library.relative_to(built)) for library in built.glob("papi/libpapi.so.*")]
     for name in products + [f"tests/{program}" for program in wanted.programs]:
         copy(built / name, image / "pevkit/build" / name)
     add_libraries(image, roots, architecture)

@@ -18,6 +18,8 @@
     X(attr) \
     X(watch) \
     X(doctor) \
+    X(list) \
+    X(papi) \
     X(help)
 /* clang-format on */
 
