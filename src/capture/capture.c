@@ -1,4 +1,5 @@
 #include "base/sized_struct.h"
+#include "base/text.h"
 #include "capture/sampling_plan.h"
 #include "capture/source.h"
 #include "kernel/identity.h"
@@ -65,10 +66,44 @@ static void close_source(struct pevkit_capture *capture)
     free(TAKE(capture->source));
 }
 
+static bool ptrace_may_stand_in(const struct pevkit_capture *capture,
+                                const struct pevkit_error *refusal)
+{
+    const struct pevkit_capture_options *options = &capture->options;
+    const struct target *target = session_target(capture->session);
+    int errnum = pevkit_error_errno(refusal);
+    bool is_refused = errnum == ENOSYS || (pevkit_error_kind(refusal) == PEVKIT_ERROR_PERMISSION &&
+                                           (errnum == EPERM || errnum == EACCES));
+    bool samples_time =
+        options->event_count == 0 ||
+        (options->event_count == 1 && (text_equal(options->events[0], "cpu-clock") ||
+                                       text_equal(options->events[0], "task-clock")));
+    return is_refused && samples_time && !options->scheduling && target->kind == TARGET_COMMAND &&
+           !target->cpus_given && unwind_register_mask(HOST_ARCHITECTURE);
+}
+
 static struct pevkit_error *open_source(struct pevkit_capture *capture)
 {
     source_opener *open = capture->options.wall ? wall_source_open : event_source_open;
-    return open(capture->session, &capture->options, &capture->notices, &capture->source);
+    AUTO(pevkit_error)
+    struct pevkit_error *refusal =
+        open(capture->session, &capture->options, &capture->notices, &capture->source);
+    if (!refusal || !ptrace_may_stand_in(capture, refusal))
+        return TAKE(refusal);
+    close_source(capture);
+    pevkit_notices_deinit(&capture->notices);
+    AUTO(pevkit_error)
+    struct pevkit_error *error = traced_source_open(capture->session, &capture->options,
+                                                    &capture->notices, &capture->source);
+    if (error)
+        return error_with_context(TAKE(refusal), "neither ptrace (%s) nor perf events work",
+                                  pevkit_error_message(error));
+    return notices_add(
+        &capture->notices, PEVKIT_NOTICE_OTHER_METHOD,
+        "sampling through ptrace, since perf events are refused here (`pevkit doctor` "
+        "says why): each sample, and up to every system call, stops the program for "
+        "tens of microseconds; kernel time goes to the function that made the call; "
+        "and set-user-ID programs and debuggers do not work under it");
 }
 
 struct pevkit_error *pevkit_capture_create(struct pevkit_session *session,

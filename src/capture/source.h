@@ -30,5 +30,6 @@ typedef struct pevkit_error *source_opener(struct pevkit_session *session,
                                            const struct pevkit_capture_options *options,
                                            struct pevkit_notices *notices, struct source **source);
 
-source_opener event_source_open; /* samples of perf events */
-source_opener wall_source_open;  /* those, and switches and the stacks of waits */
+source_opener event_source_open;  /* samples of perf events */
+source_opener wall_source_open;   /* those, and switches and the stacks of waits */
+source_opener traced_source_open; /* either, through ptrace, for a command */

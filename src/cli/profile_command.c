@@ -1,9 +1,13 @@
+#include "base/clock.h"
+#include "base/text.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/record.h"
 #include "cli/report.h"
 #include "cli/target.h"
 #include <sys/file.h>
+
+#define SHORTEST_JUDGED_NS (100 * NS_PER_MS)
 
 static const char *page_pattern = "pevkit.html";
 static int format;
@@ -55,10 +59,16 @@ static struct pevkit_error *run(struct invocation *invocation)
                       "profile reads its recording back, so '%s' must be a file", file.path),
             "To use a pipe: pevkit record -o - -- COMMAND | pevkit report -i -");
     struct pevkit_capture_options options = sampling_from_options(invocation);
-    struct pevkit_capture_totals totals;
+    struct recording_outcome outcome;
     /* The report repeats the recording's notices. */
-    TRY(record_target(invocation, &options, &file, false, &totals));
-    return report(&file, page_path, options.wall, invocation->operands[0] ? stderr : stdout);
+    TRY(record_target(invocation, &options, &file, false, &outcome));
+    TRY(report(&file, page_path, options.wall, invocation->operands[0] ? stderr : stdout));
+    if (!options.wall && format == PEVKIT_VIEW_TEXT && outcome.elapsed_ns >= SHORTEST_JUDGED_NS &&
+        outcome.cpu_ns < outcome.elapsed_ns / 2)
+        message_print(
+            "the program mostly waited: it ran for %s of %s; 'pevkit profile --wall' shows where",
+            text_of_duration(outcome.cpu_ns).text, text_of_duration(outcome.elapsed_ns).text);
+    return NULL;
 }
 
 static const struct option_group result_options = {
@@ -75,7 +85,8 @@ const struct command profile_command = {
     .description = "Does 'record', prints the report, and writes a page with a flame graph and a "
                    "timeline. The recording stays, for other views of it.\n"
                    "\n"
-                   "    pevkit profile -- python3 script.py",
+                   "    pevkit profile -- python3 script.py\n"
+                   "    pevkit profile --wall -- ./server",
     .option_groups =
         OPTION_GROUPS(&target_options, &sampling_options, &capture_options, &result_options),
     .run = run,

@@ -61,15 +61,15 @@ static struct pevkit_error *record_and_sum_up(struct invocation *invocation, boo
     TRY(recording_file_create(&file, sampling_output_pattern()));
     struct pevkit_capture_options options = sampling_from_options(invocation);
     options.scheduling = scheduling;
-    struct pevkit_capture_totals totals;
+    struct recording_outcome outcome;
     bool as_text = summary_format == SUMMARY_TEXT;
-    TRY(record_target(invocation, &options, &file, as_text && !quiet, &totals));
+    TRY(record_target(invocation, &options, &file, as_text && !quiet, &outcome));
     if (!as_text)
-        return print_json_summary(&file, &totals,
+        return print_json_summary(&file, &outcome.totals,
                                   invocation->operands[0] || file.is_stdout ? stderr : stdout);
     if (!quiet)
-        (scheduling ? print_scheduling_summary : print_summary)(&file, &totals);
-    print_losses(&totals);
+        (scheduling ? print_scheduling_summary : print_summary)(&file, &outcome.totals);
+    print_losses(&outcome.totals);
     return NULL;
 }
 

@@ -1,13 +1,31 @@
+#include "base/clock.h"
 #include "cli/messages.h"
 #include "cli/record.h"
 #include "cli/target.h"
 
 DEFINE_AUTO_POINTER(pevkit_capture)
 
+static uint64_t attached_cpu_time(const struct pevkit_target *target)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < target->pid_count; i++) {
+        clockid_t clock;
+        if (clock_getcpuclockid(target->pids[i], &clock) != 0)
+            return UNKNOWN_CPU_TIME;
+        total += clock_read_ns(clock);
+    }
+    return total;
+}
+
+static uint64_t nanoseconds_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
 struct pevkit_error *record_target(struct invocation *invocation,
                                    const struct pevkit_capture_options *options,
                                    struct recording_file *file, bool show_notices,
-                                   struct pevkit_capture_totals *totals)
+                                   struct recording_outcome *outcome)
 {
     struct pevkit_target target;
     TRY(target_from_options(invocation->operands, &target));
@@ -16,6 +34,7 @@ struct pevkit_error *record_target(struct invocation *invocation,
     TRY(interruptible_session_init(&holder, &target));
     AUTO(pevkit_capture) struct pevkit_capture *capture = NULL;
     TRY(pevkit_capture_create(holder.session, options, &capture));
+    uint64_t cpu_at_start = attached_cpu_time(&target);
     TRY(pevkit_capture_start(capture, fileno(file->stream), file->path, file->is_stdout));
     size_t shown = show_notices ? message_print_notices(pevkit_capture_notices(capture), 0) : 0;
     if (!invocation->operands[0] && !target.duration_ns && isatty(STDERR_FILENO))
@@ -26,7 +45,8 @@ struct pevkit_error *record_target(struct invocation *invocation,
         failure = pevkit_capture_run(capture);
     if (show_notices)
         message_print_notices(pevkit_capture_notices(capture), shown);
-    *totals = *pevkit_capture_totals(capture);
+    outcome->totals = *pevkit_capture_totals(capture);
+    uint64_t cpu_at_end = attached_cpu_time(&target);
     pevkit_capture_destroy(TAKE(capture));
     if (failure && !invocation->operands[0])
         return TAKE(failure);
@@ -36,5 +56,13 @@ struct pevkit_error *record_target(struct invocation *invocation,
     struct pevkit_command_end end;
     TRY(pevkit_session_finish(holder.session, &end));
     invocation->exit_status = end.exit_status;
+    outcome->elapsed_ns = end.elapsed_ns;
+    if (target.pid_count && cpu_at_end != UNKNOWN_CPU_TIME && cpu_at_end >= cpu_at_start)
+        outcome->cpu_ns = cpu_at_end - cpu_at_start;
+    else if (!target.pid_count && !target.tid_count && !target.all_cpus && !target.cpus &&
+             !target.cgroup)
+        outcome->cpu_ns = nanoseconds_of(end.usage.ru_utime) + nanoseconds_of(end.usage.ru_stime);
+    else
+        outcome->cpu_ns = UNKNOWN_CPU_TIME;
     return TAKE(failure);
 }

@@ -18,7 +18,7 @@ bool event_fires_in_user_mode(const struct event_spec *spec)
     return !attr_counts_scheduling(&spec->attr) && !attr_watches_kernel(&spec->attr);
 }
 
-static bool raise_descriptor_limit(void)
+bool event_raise_descriptor_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= limit.rlim_max)
@@ -62,7 +62,7 @@ static bool suit_this_kernel(struct perf_event_attr *attr)
 static bool fall_back(struct event_spec *spec, int errnum)
 {
     if (errnum == EMFILE)
-        return raise_descriptor_limit();
+        return event_raise_descriptor_limit();
     if (errnum == EACCES)
         return leave_kernel_out(spec);
     if (errnum == EINVAL && suit_this_kernel(&spec->attr))

@@ -37,3 +37,6 @@ struct event_role {
 MUST_USE struct pevkit_error *event_open_as(struct event_spec *spec,
                                             const struct event_place *place, struct event_role role,
                                             struct pevkit_notices *notices, int *fd);
+
+/* Raises the soft limit on descriptors to the hard one, and says whether that changed it. */
+bool event_raise_descriptor_limit(void);

@@ -139,23 +139,43 @@ static int compare_threads(const void *a, const void *b)
                    first[SCHEDULE_RUNNING] + first[SCHEDULE_RUNNABLE]);
 }
 
+/* Gives each thread the id of the name that it had for longest; the map is by source and serial. */
+static struct pevkit_error *find_main_names(const struct view *view, struct hash_map *main_names)
+{
+    const struct pevkit_profile *profile = view->profile;
+    AUTO_VECTOR VECTOR(uint64_t) times = {0};
+    TRY(vector_extend_to(&times, profile->threads.count));
+    view_for_each_entry(entry, view) {
+        const struct profile_thread *thread = &profile->threads.items[entry->thread];
+        uint64_t key = hash_key_pair(thread->source, thread->serial);
+        const struct hash_entry *best = hash_map_find(main_names, key);
+        times.items[entry->thread] += entry->tally.weight;
+        if (!best || times.items[entry->thread] > times.items[best->value])
+            TRY(hash_map_put(main_names, key, entry->thread));
+    }
+    return NULL;
+}
+
 struct pevkit_error *thread_times_build(struct thread_times *times, const struct view *view)
 {
     const struct pevkit_profile *profile = view->profile;
-    AUTO(hash_map) struct hash_map seen_names = {0};
-    AUTO(hash_map) struct hash_map seen_threads = {0};
+    AUTO(hash_map) struct hash_map main_names = {0};
+    AUTO(hash_map) struct hash_map counted = {0};
+    TRY(find_main_names(view, &main_names));
     view_for_each_entry(entry, view) {
         const struct profile_thread *thread = &profile->threads.items[entry->thread];
+        uint64_t named =
+            hash_map_find(&main_names, hash_key_pair(thread->source, thread->serial))->value;
         uint32_t id;
-        TRY(intern(&times->list, name, &id, (struct thread_time){.name = thread->name}));
+        TRY(intern(&times->list, name, &id,
+                   (struct thread_time){.name = profile->threads.items[named].name}));
         enum schedule_state state = wall_node_state(profile, entry->node);
         times->list.items[id].time_ns[state] += entry->tally.weight;
         times->all.time_ns[state] += entry->tally.weight;
-        times->list.items[id].thread_count += !hash_map_find(&seen_names, entry->thread);
-        TRY(hash_map_put(&seen_names, entry->thread, 1));
-        TRY(hash_map_put(&seen_threads, hash_key_pair(thread->source, thread->serial), 1));
+        times->list.items[id].thread_count += !hash_map_find(&counted, named);
+        TRY(hash_map_put(&counted, named, 1));
     }
-    times->all.thread_count = seen_threads.count;
+    times->all.thread_count = counted.count;
     vector_sort(&times->list, compare_threads);
     return NULL;
 }

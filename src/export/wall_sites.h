@@ -32,7 +32,7 @@ MUST_USE struct pevkit_error *wait_sites_build(struct wait_sites *sites,
 void wait_sites_deinit(struct wait_sites *sites);
 DEFINE_AUTO_VALUE(wait_sites)
 
-/* The time of the threads that have one name, by state. */
+/* The time of the threads that mostly had one name, by state. */
 struct thread_time {
     const char *name;
     size_t thread_count;

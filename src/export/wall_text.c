@@ -45,22 +45,35 @@ static void write_summary(const struct view *view, const struct thread_time *all
     fputc('\n', view->out);
 }
 
+static bool is_at(const struct view *view, const struct wait_site *site, const char *remark)
+{
+    if (site->functions[0] == NO_ID)
+        return false;
+    const struct profile_function *function = &view->profile->functions.items[site->functions[0]];
+    return function->kind == FUNCTION_SYNTHETIC && text_equal(function->name, remark);
+}
+
 /* A wait for a CPU is seldom the fault of the code that it interrupts, so it gets no site. */
 static void write_cpu_shortage(const struct view *view, const struct thread_time *all,
                                const struct wait_sites *sites)
 {
     uint64_t over_quota = 0;
-    vector_for_each(site, &sites->list)
+    uint64_t stopped = 0;
+    vector_for_each(site, &sites->list) {
         over_quota += site->is_over_quota && !site->is_estimate ? site->time_ns : 0;
-    uint64_t queued = all->time_ns[SCHEDULE_RUNNABLE] - over_quota;
+        stopped += is_at(view, site, STOPPED_FRAME_NAME) ? site->time_ns : 0;
+    }
+    if (stopped)
+        fprintf(view->out, "Of the runnable time, %s is pevkit's own stops.\n",
+                text_of_duration(stopped).text);
+    uint64_t queued = all->time_ns[SCHEDULE_RUNNABLE] - over_quota - stopped;
     uint64_t ran = all->time_ns[SCHEDULE_RUNNING];
     if (over_quota)
         fprintf(view->out,
                 "A cgroup's CPU quota held the threads back for %s, and they ran for %s.\n",
                 text_of_duration(over_quota).text, text_of_duration(ran).text);
-    if (queued > ran / 2 && queued > view->profile->wall.elapsed_ns / 10)
-        fprintf(view->out,
-                "The CPUs were too few: threads queued for one for %s, and ran for %s.\n",
+    if (queued > ran * 3 / 4 && queued > view->profile->wall.elapsed_ns / 10)
+        fprintf(view->out, "Threads lacked a CPU: they queued for one for %s, and ran for %s.\n",
                 text_of_duration(queued).text, text_of_duration(ran).text);
 }
 
@@ -154,14 +167,6 @@ static struct pevkit_error *write_estimates(const struct view *view, const struc
     return NULL;
 }
 
-static bool lacks_stack(const struct view *view, const struct wait_site *site)
-{
-    if (site->functions[0] == NO_ID)
-        return false;
-    const struct profile_function *function = &view->profile->functions.items[site->functions[0]];
-    return function->kind == FUNCTION_SYNTHETIC && text_equal(function->name, NO_STACK_FRAME_NAME);
-}
-
 static struct pevkit_error *write_sites(const struct view *view, const struct wait_sites *sites,
                                         bool long_ones)
 {
@@ -179,7 +184,7 @@ static struct pevkit_error *write_sites(const struct view *view, const struct wa
                                           "waited for long stretches, or sat idle"
                                         : "   Share      Time      Waits  Where threads waited");
         TRY(write_site(view, site));
-        if (lacks_stack(view, site))
+        if (is_at(view, site, NO_STACK_FRAME_NAME))
             TRY(write_estimates(view, sites));
     }
     return NULL;

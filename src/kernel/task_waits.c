@@ -45,6 +45,7 @@ bool task_read_times(int fd, struct task_times *times)
         return false;
     char *rest;
     times->running_ns = strtoull(text, &rest, 10);
-    times->runnable_ns = strtoull(rest, NULL, 10);
+    times->runnable_ns = strtoull(rest, &rest, 10);
+    times->turns = strtoull(rest, NULL, 10);
     return true;
 }

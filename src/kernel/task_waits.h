@@ -21,6 +21,7 @@ bool task_ids_are_the_kernels(void);
 struct task_times {
     uint64_t running_ns;
     uint64_t runnable_ns;
+    uint64_t turns; /* on a CPU */
 };
 
 /* For many reads; or -1. */

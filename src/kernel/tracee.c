@@ -123,6 +123,15 @@ uint64_t tracee_stack_pointer(const machine_registers *registers)
     return STACK_POINTER(registers);
 }
 
+machine_registers tracee_registers_at(uint64_t stack_pointer, uint64_t pc)
+{
+    machine_registers registers;
+    memset(&registers, 0xff, sizeof registers);
+    STACK_POINTER(&registers) = stack_pointer;
+    PC(&registers) = pc;
+    return registers;
+}
+
 uint64_t tracee_general_register_mask(void)
 {
     return GENERAL_REGISTER_MASK;

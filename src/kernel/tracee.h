@@ -61,6 +61,9 @@ MUST_USE bool tracee_set_registers(pid_t tid, const machine_registers *registers
 uint64_t tracee_pc(const machine_registers *registers);
 uint64_t tracee_stack_pointer(const machine_registers *registers);
 
+/* The other registers hold an odd value that no frame can be found from. */
+machine_registers tracee_registers_at(uint64_t stack_pointer, uint64_t pc);
+
 enum {
     MOST_SAMPLED_REGISTERS = 33
 };

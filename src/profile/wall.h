@@ -14,8 +14,9 @@
 #define RUNNABLE_FRAME_NAME "[runnable]"
 #define QUOTA_FRAME_NAME "[cpu quota]" /* just before [runnable] */
 #define NO_STACK_FRAME_NAME "[stack unknown]"
-#define STARTING_FRAME_NAME "[starting]"       /* the stack of a thread that has yet to run */
-#define UNACCOUNTED_FRAME_NAME "[unaccounted]" /* records were lost, so the state is unknown */
+#define STARTING_FRAME_NAME "[starting]"         /* the stack of a thread that has yet to run */
+#define STOPPED_FRAME_NAME "[stopped by pevkit]" /* that of one which waits for ptrace */
+#define UNACCOUNTED_FRAME_NAME "[unaccounted]"   /* records were lost, so the state is unknown */
 
 struct pevkit_profile;
 

@@ -14,6 +14,7 @@ enum event_role {
     ROLE_QUOTA,
     ROLE_RUNNABLE_TIME,
     ROLE_BLOCKED_TIME,
+    ROLE_STOPPED_TIME,
 };
 
 struct current_wait {
@@ -83,8 +84,11 @@ static struct pevkit_error *name_waker(struct wall_builder *wall, struct schedul
         *name = "a soft interrupt";
         return NULL;
     }
-    return profile_keep(wall->ledger.profile, *wake.waker->name ? wake.waker->name : "another task",
-                        name);
+    /* A thread wakes those that join it after its exit record, when only the tracker knows it. */
+    struct thread_identity waker = {.name = wake.waker->name};
+    if (!*waker.name)
+        TRY(tracker_thread(wall->replay->tracker, wake.waker->pid, wake.waker->tid, &waker));
+    return profile_keep(wall->ledger.profile, waker.name ?: "another task", name);
 }
 
 static struct pevkit_error *add_time(struct wall_builder *wall,
@@ -169,7 +173,8 @@ static enum event_role role_of(const struct pevkit_event_info *event)
     static const char *const names[] = {[ROLE_WAIT_STACK] = WAIT_STACK_EVENT,
                                         [ROLE_QUOTA] = CPU_QUOTA_EVENT,
                                         [ROLE_RUNNABLE_TIME] = RUNNABLE_TIME_EVENT,
-                                        [ROLE_BLOCKED_TIME] = BLOCKED_TIME_EVENT};
+                                        [ROLE_BLOCKED_TIME] = BLOCKED_TIME_EVENT,
+                                        [ROLE_STOPPED_TIME] = STOPPED_TIME_EVENT};
     for (enum event_role role = ROLE_WAIT_STACK; role < COUNT_OF(names); role++)
         if (text_equal(event->name, names[role]))
             return role;
@@ -241,7 +246,7 @@ static struct pevkit_error *add_period(struct wall_builder *wall,
     TRY(wall_ledger_add(ledger, thread.serial, kind, UINT64_MAX, piece, &id));
     uint64_t period = record->sample.period;
     uint64_t length = kind == WALL_RUNNING ? 0 : MINIMUM(period, record->time);
-    if (ledger->profile->settings.with_timeline)
+    if (ledger->profile->settings.with_timeline && piece.has_stack)
         TRY(vector_push(&wall->moments, (struct profile_moment){record->time - length, length,
                                                                 period, id, record->cpu}));
     if (kind != WALL_RUNNING || !piece.has_stack || !wall->has_timed_waits)
@@ -282,6 +287,8 @@ struct pevkit_error *wall_builder_add(struct wall_builder *wall, const struct pe
         return add_period(wall, record, WALL_PREEMPTED);
     case ROLE_BLOCKED_TIME:
         return add_period(wall, record, WALL_BLOCKED);
+    case ROLE_STOPPED_TIME:
+        return add_period(wall, record, WALL_STOPPED_BY_US);
     case ROLE_WAIT_STACK:
         return note_wait_stack(wall, record);
     case ROLE_QUOTA:

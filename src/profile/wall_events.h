@@ -8,3 +8,4 @@
 /* Where there are no switch records: the period is time that a thread spent so, at that stack. */
 #define RUNNABLE_TIME_EVENT "runnable-time"
 #define BLOCKED_TIME_EVENT "blocked-time"
+#define STOPPED_TIME_EVENT "stopped-time" /* by the tracer; it has no stack */

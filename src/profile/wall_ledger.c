@@ -62,6 +62,20 @@ static uint32_t without_tracing(const struct pevkit_profile *profile, uint32_t n
     return node;
 }
 
+static const char *stand_in_for_stack(enum wall_kind kind)
+{
+    switch (kind) {
+    case WALL_STARTING:
+        return STARTING_FRAME_NAME;
+    case WALL_STOPPED_BY_US:
+        return STOPPED_FRAME_NAME;
+    case WALL_UNACCOUNTED:
+        return UNACCOUNTED_FRAME_NAME;
+    default:
+        return NO_STACK_FRAME_NAME;
+    }
+}
+
 static struct pevkit_error *name_piece(struct wall_ledger *ledger, struct wall_piece *piece,
                                        enum wall_kind kind, enum stack_end *end)
 {
@@ -74,11 +88,7 @@ static struct pevkit_error *name_piece(struct wall_ledger *ledger, struct wall_p
         *node = without_tracing(profile, *node);
     } else {
         *node = NO_ID;
-        TRY(profile_descend_synthetic(profile,
-                                      kind == WALL_STARTING      ? STARTING_FRAME_NAME
-                                      : kind == WALL_UNACCOUNTED ? UNACCOUNTED_FRAME_NAME
-                                                                 : NO_STACK_FRAME_NAME,
-                                      node));
+        TRY(profile_descend_synthetic(profile, stand_in_for_stack(kind), node));
     }
     if (kind == WALL_RUNNING || kind == WALL_UNACCOUNTED)
         return NULL;

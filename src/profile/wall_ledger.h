@@ -9,6 +9,7 @@
 enum wall_kind {
     WALL_RUNNING,
     WALL_STARTING,
+    WALL_STOPPED_BY_US,
     WALL_PREEMPTED,
     WALL_WOKEN,
     WALL_OVER_QUOTA,

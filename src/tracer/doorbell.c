@@ -15,13 +15,17 @@ __attribute__((no_sanitize("address", "undefined"))) static int idle(void *argum
 {
     const struct doorbell *doorbell = argument;
     syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-    if (syscall(SYS_getppid) == doorbell->owner)
-        syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+    while (syscall(SYS_getppid) == doorbell->owner) {
+        struct timespec tick = doorbell->tick;
+        syscall(SYS_ppoll, NULL, 0, tick.tv_sec || tick.tv_nsec ? &tick : NULL, NULL, 0);
+        syscall(SYS_kill, syscall(SYS_getpid), SIGSTOP);
+    }
     return 0;
 }
 
-struct pevkit_error *doorbell_init(struct doorbell *doorbell)
+struct pevkit_error *doorbell_init(struct doorbell *doorbell, uint64_t tick_ns)
 {
+    doorbell->tick = clock_timespec(tick_ns);
     TRY_ALLOC(doorbell->stack = malloc(STACK_BYTES));
     doorbell->owner = getpid();
     pid_t pid =

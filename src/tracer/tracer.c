@@ -28,6 +28,7 @@ struct tracer {
     VECTOR(struct report) reports; /* taken from the kernel and not yet handled, oldest first */
     struct hash_map newborn;       /* the first status of each whose creator is yet to report it */
     size_t tied_count;
+    bool tick_is_due;
     bool leaving;
 };
 
@@ -115,6 +116,11 @@ static bool take_report(struct tracer *tracer, int flags)
     pid_t tid = wait4(-1, &status, __WALL | __WNOTHREAD | flags, &usage);
     if (tid <= 0)
         return tid < 0 && errno == EINTR;
+    if (tid == tracer->doorbell.pid && WIFSTOPPED(status)) {
+        tracer->tick_is_due = true;
+        tracee_resume(tid, TRACEE_RUN, 0);
+        return true;
+    }
     if (tid == tracer->doorbell.pid) {
         tracer->doorbell.pid = 0;
         tracer->leaving = true;
@@ -182,6 +188,13 @@ void tracer_tie(struct tracer *tracer, struct traced_thread *thread)
 {
     tracer->tied_count += !thread->tied;
     thread->tied = true;
+    tracee_set_options(thread->tid, options_for(tracer, thread));
+}
+
+void tracer_untie(struct tracer *tracer, struct traced_thread *thread)
+{
+    tracer->tied_count -= thread->tied;
+    thread->tied = false;
     tracee_set_options(thread->tid, options_for(tracer, thread));
 }
 
@@ -338,6 +351,10 @@ static bool handle_next(struct tracer *tracer, int flags)
     }
     if (tracer->reports.count)
         note_failure(tracer, handle_report(tracer, remove_report(tracer, 0)));
+    if (tracer->tick_is_due && !tracer->reports.count && !tracer->leaving) {
+        tracer->tick_is_due = false;
+        send_event(tracer, (struct tracer_event){.kind = TRACER_TICK});
+    }
     return true;
 }
 
@@ -410,7 +427,9 @@ static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
 static struct pevkit_error *seize_target(struct tracer *tracer)
 {
     const struct target *target = session_target(tracer->session);
-    TRY(doorbell_init(&tracer->doorbell));
+    TRY(doorbell_init(&tracer->doorbell, tracer->client.tick_ns));
+    if (tracer->client.tick_ns && !tracee_seize(tracer->doorbell.pid, 0))
+        return refusal(tracer->doorbell.pid, errno);
     vector_for_each(pid, &target->pids.list)
         TRY(seize_process(tracer, *pid));
     vector_for_each(tid, &target->tids.list) {

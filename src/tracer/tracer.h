@@ -35,6 +35,7 @@ enum tracer_event_kind {
     TRACER_ATTACHED, /* every first thread has had its TRACER_NEW; there is no `thread` */
     TRACER_STOPPED,  /* see thread->stop: a signal, group stop, interruption, call or exec */
     TRACER_LEAVING,  /* stopped, and about to be detached: undo any change. It may come again */
+    TRACER_TICK,     /* the client's `tick_ns` has passed; there is no `thread` */
     TRACER_GONE,     /* free the thread's state, and the process's if this is its only thread */
 };
 
@@ -51,6 +52,7 @@ struct tracer_client {
     void *context;
     bool follow_new;  /* threads and processes that start later */
     unsigned options; /* more PTRACE_O_*, such as PTRACE_O_TRACESECCOMP */
+    uint64_t tick_ns; /* between ticks, or 0 for none */
 };
 
 /*
@@ -93,6 +95,7 @@ void tracer_put_back(struct tracer *tracer, struct traced_thread *thread);
  * TRACER_LEAVING at the end, since stopping the others could make a call of theirs fail.
  */
 void tracer_tie(struct tracer *tracer, struct traced_thread *thread);
+void tracer_untie(struct tracer *tracer, struct traced_thread *thread);
 
 /* Detaches from each thread of a process at its next stop, which this brings about. */
 void tracer_release(struct tracer *tracer, struct traced_process *process);
