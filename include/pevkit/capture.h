@@ -31,6 +31,8 @@ struct pevkit_capture_options {
     /* Let a short-lived detached process close the scheduler's tracepoints, which is slow. */
     bool close_in_background;
     bool wall; /* also record when and where each thread waits; this takes no events or delay */
+    bool has_rank;
+    uint32_t rank; /* among the processes of a parallel job; the recording carries it */
 };
 
 struct pevkit_capture_totals {

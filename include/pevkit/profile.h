@@ -24,11 +24,13 @@ struct pevkit_sample_options {
      * seconds, where either may be left out; "0%-10%"; or "10%/2" for the second tenth.
      */
     const char *time;
-    const char *symfs;  /* a folder to look for modules in first */
-    bool no_inline;     /* leave out inlined frames, so that no DWARF is read */
-    bool with_lines;    /* find each frame's file and line */
-    bool with_timeline; /* keep each sample's time, at 32 bytes a sample */
-    bool with_switches; /* keep each turn and wait of every thread */
+    const char *symfs;                  /* a folder to look for modules in first */
+    bool no_inline;                     /* leave out inlined frames, so that no DWARF is read */
+    bool with_lines;                    /* find each frame's file and line */
+    bool with_timeline;                 /* keep each sample's time, at 32 bytes a sample */
+    bool with_switches;                 /* keep each turn and wait of every thread */
+    pevkit_progress_function *progress; /* may be NULL */
+    void *progress_context;
 };
 
 /* Creates an empty profile. The options are copied, and may be NULL. */
@@ -44,6 +46,15 @@ PEVKIT_API void pevkit_profile_destroy(struct pevkit_profile *profile);
  */
 PEVKIT_API struct pevkit_error *pevkit_profile_add_file(struct pevkit_profile *profile,
                                                         const char *path);
+
+/*
+ * Reads many recordings into a profile, on so many threads; 0 means one for each usable CPU. Files
+ * with one build id are one module, whose names are read once. The result depends on the order of
+ * the paths, but not on the threads. The error is that of the first unreadable recording.
+ */
+PEVKIT_API struct pevkit_error *pevkit_profile_add_files(struct pevkit_profile *profile,
+                                                         const char *const *paths, size_t count,
+                                                         size_t threads);
 
 /* Returns what a profile lacks, such as lost samples or names, and what its views left out. */
 PEVKIT_API const struct pevkit_notices *

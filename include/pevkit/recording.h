@@ -22,7 +22,15 @@ struct pevkit_recording_info {
     uint32_t cpu_count;
     uint64_t file_size; /* 0 for a pipe */
     uint64_t bytes_read;
+    /* These are known once the recording has been read, and only of pevkit's own. */
+    bool has_rank;
+    uint32_t rank;     /* among the processes of a parallel job */
+    uint64_t start_ns; /* since 1970; 0 if unknown */
+    uint64_t end_ns;
 };
+
+/* Told now and then how many more bytes have been read, on whichever thread reads them. */
+typedef void pevkit_progress_function(void *context, uint64_t more_bytes);
 
 /* Opens a recording; "-" is standard input. */
 PEVKIT_API struct pevkit_error *pevkit_recording_open(const char *path,
@@ -30,6 +38,10 @@ PEVKIT_API struct pevkit_error *pevkit_recording_open(const char *path,
 
 /* Closes a recording. */
 PEVKIT_API void pevkit_recording_destroy(struct pevkit_recording *recording);
+
+/* Sets the function that follows the reading of a recording; NULL sets none. */
+PEVKIT_API void pevkit_recording_set_progress(struct pevkit_recording *recording,
+                                              pevkit_progress_function *progress, void *context);
 
 /* Returns a recording's description, which lives as long as the recording. */
 PEVKIT_API const struct pevkit_recording_info *

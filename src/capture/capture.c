@@ -145,7 +145,9 @@ struct pevkit_error *pevkit_capture_start(struct pevkit_capture *capture, int fd
         .header = {.events = source->events.items,
                    .event_count = source->events.count,
                    .command_line = capture->options.command_line,
-                   .notices = &capture->notices},
+                   .notices = &capture->notices,
+                   .has_rank = capture->options.has_rank,
+                   .rank = capture->options.rank},
     };
     TRY(recorder_create(&setup, &capture->recorder));
     TRY(source->methods->enable(source));

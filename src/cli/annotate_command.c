@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/read_progress.h"
 #include "cli/report.h"
 #include <pevkit/annotate.h>
 
@@ -25,7 +26,9 @@ static struct pevkit_error *run(struct invocation *invocation)
     options.json = format != 0;
     options.color = !output_path && output_is_decorated(stdout);
     AUTO(pevkit_annotation) struct pevkit_annotation *annotation = NULL;
+    read_progress_expect(input_path);
     TRY(pevkit_annotation_create(input_path, &options, &annotation));
+    read_progress_erase();
     AUTO(output) struct output output = {0};
     TRY(output_open(&output, output_path, stdout));
     TRY(pevkit_annotation_write(annotation, output.stream));

@@ -2,11 +2,11 @@
 #include "cli/command.h"
 #include "cli/compare/baseline.h"
 #include "cli/compare/experiment.h"
-#include "cli/compare/progress_bar.h"
 #include "cli/compare/report.h"
 #include "cli/compare/runner.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/progress_bar.h"
 #include <malloc.h>
 #include <sys/random.h>
 

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/read_progress.h"
 #include "cli/report.h"
 #include <pevkit/diff.h>
 
@@ -38,8 +39,11 @@ static struct pevkit_error *run(struct invocation *invocation)
     paths[1] = operands[0] ? operands[0] : paths[1];
     AUTO(pevkit_profile) struct pevkit_profile *before = NULL;
     AUTO(pevkit_profile) struct pevkit_profile *after = NULL;
+    read_progress_expect(paths[0]);
+    read_progress_expect(paths[1]);
     TRY(read_profile(paths[0], &before));
     TRY(read_profile(paths[1], &after));
+    read_progress_erase();
 
     AUTO(output) struct output output = {0};
     TRY(output_open(&output, output_path, stdout));

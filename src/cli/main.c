@@ -2,6 +2,7 @@
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/read_progress.h"
 
 static struct pevkit_error *dispatch(char **arguments, struct invocation *invocation)
 {
@@ -50,6 +51,7 @@ int main(int argc, char **argv)
     AUTO(pevkit_error) struct pevkit_error *error = run(argv, (size_t)argc, &invocation);
     if (!error)
         return invocation.exit_status;
+    read_progress_erase();
     message_print_error(error);
     switch (pevkit_error_kind(error)) {
     case PEVKIT_ERROR_COMMAND_NOT_FOUND:

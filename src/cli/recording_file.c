@@ -1,7 +1,8 @@
 #include "cli/recording_file.h"
 
-#include "base/number.h"
 #include "base/text.h"
+#include "cli/launcher.h"
+#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -9,21 +10,35 @@
 
 static struct pevkit_error *append_rank(struct buffer *path)
 {
-    /* Slurm's comes last: under mpirun inside a job, every rank on a node inherits the same one. */
-    static const char *const variables[] = {
-        "OMPI_COMM_WORLD_RANK", "PMIX_RANK",      "PMI_RANK",
-        "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        uint64_t rank;
-        if (value && number_parse(value, &rank)) {
-            buffer_append_format(path, "%" PRIu64, rank);
-            return NULL;
-        }
+    struct launcher_place place = launcher_place();
+    if (place.has_rank) {
+        buffer_append_format(path, "%" PRIu32, place.rank);
+        return NULL;
     }
     return error_with_remedy(
         error_new(PEVKIT_ERROR_USAGE, "the file name has %%r, but no launcher has set a rank"),
         "Start pevkit under mpirun or srun, or use %%h and %%p.");
+}
+
+/* As when a wrapper script has put it there. Of ranks that share a name, only one can say so. */
+static bool last_number_is(const char *path, uint32_t rank)
+{
+    const char *start = path + strlen(path);
+    while (start > path && !isdigit((uint8_t)start[-1]))
+        start--;
+    while (start > path && isdigit((uint8_t)start[-1]))
+        start--;
+    return isdigit((uint8_t)*start) && strtoull(start, NULL, 10) == rank;
+}
+
+/* Whether other ranks would write the same regular file. */
+static bool is_shared_with_ranks(const char *pattern, const char *path, struct launcher_place place)
+{
+    struct stat status;
+    if (!place.has_company || text_equal(path, "-") || text_starts_with(path, "/dev/std") ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return false;
+    return !last_number_is(pattern, place.rank);
 }
 
 struct pevkit_error *expand_path_pattern(const char *pattern, char **path)
@@ -31,9 +46,11 @@ struct pevkit_error *expand_path_pattern(const char *pattern, char **path)
     AUTO(buffer) struct buffer expanded = {0};
     struct utsname system;
     uname(&system);
+    bool is_our_own = false;
     for (const char *next = pattern; *next; next++) {
         bool is_field = next[0] == '%' && next[1] && strchr("hpr%", next[1]);
         next += is_field;
+        is_our_own |= is_field && (*next == 'r' || *next == 'p');
         if (!is_field || *next == '%')
             buffer_append(&expanded, next, 1);
         else if (*next == 'h')
@@ -43,8 +60,16 @@ struct pevkit_error *expand_path_pattern(const char *pattern, char **path)
         else
             TRY(append_rank(&expanded));
     }
+    const char *text = buffer_text(&expanded);
     TRY(buffer_status(&expanded));
-    TRY_ALLOC(*path = strdup(buffer_text(&expanded)));
+    struct launcher_place place = launcher_place();
+    if (is_our_own || !is_shared_with_ranks(pattern, text, place)) {
+        TRY_ALLOC(*path = strdup(text));
+        return NULL;
+    }
+    /* A browser goes by the extension. */
+    int stem = (int)(strlen(text) - (text_ends_with(text, ".html") ? strlen(".html") : 0));
+    TRY_ALLOC(*path = text_format("%.*s.%" PRIu32 "%s", stem, text, place.rank, text + stem));
     return NULL;
 }
 

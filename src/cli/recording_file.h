@@ -22,5 +22,8 @@ MUST_USE struct pevkit_error *recording_file_commit(struct recording_file *file)
 void recording_file_deinit(struct recording_file *file);
 DEFINE_AUTO_VALUE(recording_file)
 
-/* Expands %h, %p, %r and %% to the host name, our pid, the launcher's rank and %. */
+/*
+ * Expands %h, %p, %r and %% to the host name, our pid, the launcher's rank and %. A name that other
+ * ranks would write too gets the rank added.
+ */
 MUST_USE struct pevkit_error *expand_path_pattern(const char *pattern, char **path);

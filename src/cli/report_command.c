@@ -2,12 +2,15 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/read_progress.h"
 #include "cli/report.h"
+#include "cli/report_inputs.h"
 #include "cli/report_stats.h"
 #include <pevkit/view.h>
 #include <sys/ioctl.h>
 
-static struct text_list inputs;
+static struct text_list given_inputs;
+static uint64_t threads;
 static const char *output_path;
 static int format;
 static int percentage;
@@ -61,8 +64,11 @@ static struct pevkit_error *store_call_graph(const struct option_spec *option, c
 
 static const struct option_group file_options = {
     "files",
-    OPTIONS(OPTION('i', "input", "FILE", store_text_list, &inputs,
-                   "the recording (default " DEFAULT_RECORDING "; - is stdin); several merge"),
+    OPTIONS(OPTION('i', "input", "FILE", store_text_list, &given_inputs,
+                   "the recording (default " DEFAULT_RECORDING
+                   "; - is stdin); several, or a folder of them, merge"),
+            OPTION(0, "num-threads", "N", store_positive, &threads,
+                   "read this many recordings at once (default: one for each CPU)"),
             OPTION('o', "output", "FILE", store_text, &output_path, "write the report here"),
             OPTION(0, "format", "text|json|folded|svg|html|firefox|trace", store_choice, &format,
                    "the report's format"),
@@ -102,6 +108,7 @@ void report_suit_stream(struct pevkit_view_options *options, FILE *out)
 struct pevkit_error *report_write_view(struct pevkit_profile *profile,
                                        struct pevkit_view_options options, FILE *out)
 {
+    read_progress_erase();
     report_suit_stream(&options, out);
     TRY(pevkit_view_write(profile, &options, out));
     fflush(out);
@@ -110,14 +117,32 @@ struct pevkit_error *report_write_view(struct pevkit_profile *profile,
     return NULL;
 }
 
-static struct pevkit_error *read_profile(struct pevkit_profile **profile)
+static struct pevkit_error *read_profile(const struct text_list *inputs,
+                                         struct pevkit_profile **profile)
 {
     struct pevkit_sample_options samples = sample_options_given();
     TRY(pevkit_view_prepare(&view, &samples));
     TRY(pevkit_profile_create(&samples, profile));
-    vector_for_each(path, &inputs.list)
-        TRY(pevkit_profile_add_file(*profile, *path));
-    return NULL;
+    vector_for_each(path, &inputs->list)
+        read_progress_expect(*path);
+    return pevkit_profile_add_files(*profile, inputs->list.items, inputs->list.count, threads);
+}
+
+static struct pevkit_error *find_inputs(char **operands, struct report_inputs *inputs)
+{
+    for (; *operands; operands++)
+        TRY(vector_push(&given_inputs.list, *operands));
+    if (given_inputs.list.count == 0)
+        TRY(vector_push(&given_inputs.list, DEFAULT_RECORDING));
+    vector_for_each(path, &given_inputs.list)
+        TRY(report_inputs_add(inputs, *path));
+    size_t from_stdin = 0;
+    vector_for_each(path, &inputs->paths.list) {
+        TRY(report_check_output(*path, output_path));
+        from_stdin += text_equal(*path, "-");
+    }
+    return from_stdin > 1 ? error_new(PEVKIT_ERROR_USAGE, "standard input can be read only once")
+                          : NULL;
 }
 
 static struct pevkit_error *check_options(void)
@@ -129,27 +154,24 @@ static struct pevkit_error *check_options(void)
         (view.function || view.has_percent_limit || view.tree == PEVKIT_TREE_BOTTOM_UP))
         return error_new(PEVKIT_ERROR_USAGE, "in this format stacks are always whole: it takes no "
                                              "--function, --percent-limit or -g callee");
-    vector_for_each(path, &inputs.list)
-        TRY(report_check_output(*path, output_path));
     return NULL;
 }
 
 static struct pevkit_error *run(struct invocation *invocation)
 {
-    (void)invocation;
-    if (inputs.list.count == 0)
-        TRY(vector_push(&inputs.list, DEFAULT_RECORDING));
     view.format = (enum pevkit_view_format)format;
     view.weight = (enum pevkit_view_weight)weight;
     view.relative = percentage != 0;
     TRY(check_options());
+    AUTO(report_inputs) struct report_inputs inputs = {0};
+    TRY(find_inputs(invocation->operands, &inputs));
     AUTO(pevkit_profile) struct pevkit_profile *profile = NULL;
     if (!stats)
-        TRY(read_profile(&profile));
+        TRY(read_profile(&inputs.paths, &profile));
     AUTO(output) struct output output = {0};
     TRY(output_open(&output, output_path, stdout));
     if (stats)
-        TRY(report_print_stats(&inputs, view.format == PEVKIT_VIEW_JSON, output.stream));
+        TRY(report_print_stats(&inputs.paths, view.format == PEVKIT_VIEW_JSON, output.stream));
     else
         TRY(report_write_view(profile, view, output.stream));
     return output_finish(&output);
@@ -158,12 +180,15 @@ static struct pevkit_error *run(struct invocation *invocation)
 const struct command report_command = {
     .name = "report",
     .summary = "show where a recording's time went",
+    .operands = "[RECORDING|FOLDER...]",
+    .operands_among_options = true,
     .description = "Reads a recording, pevkit's or perf's, and prints a summary, the hottest "
                    "functions and the hot call paths. Self is the share of samples taken in a "
                    "function; total adds what it calls.\n"
                    "\n"
                    "  pevkit report --function malloc\n"
                    "  pevkit report --sort comm,dso\n"
+                   "  pevkit report perf.data.*\n"
                    "  pevkit report --format folded -o stacks.txt",
     .option_groups = OPTION_GROUPS(&file_options, &view_options, &sample_option_group),
     .run = run,

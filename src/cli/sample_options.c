@@ -1,6 +1,7 @@
 /* The options that `report` and `script` share. */
 #include "base/string_table.h"
 #include "base/text.h"
+#include "cli/read_progress.h"
 #include "cli/report.h"
 #include <sys/stat.h>
 
@@ -75,6 +76,7 @@ struct pevkit_sample_options sample_options_given(void)
         .time = time_ranges,
         .symfs = symfs,
         .no_inline = no_inline,
+        .progress = read_progress_add,
     };
 }
 

@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/launcher.h"
 #include "cli/record.h"
 #include <ctype.h>
 
@@ -95,6 +96,9 @@ struct pevkit_capture_options sampling_from_options(const struct invocation *inv
     options.event_count = events.list.count;
     options.close_in_background = true;
     options.command_line = invocation->command_line;
+    struct launcher_place place = launcher_place();
+    options.has_rank = place.has_rank;
+    options.rank = place.rank;
     return options;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/read_progress.h"
 #include "cli/report.h"
 #include "cli/sched.h"
 #include "cli/sched_history.h"
@@ -43,9 +44,14 @@ static struct pevkit_error *run_latency(struct invocation *invocation)
     (void)invocation;
     TRY(report_check_output(input_path, history.output_path));
     AUTO(pevkit_recording) struct pevkit_recording *recording = NULL;
+    read_progress_expect(input_path);
+    if (options.visit_run)
+        read_progress_beside(history.output_path);
     TRY(pevkit_recording_open(input_path, &recording));
+    pevkit_recording_set_progress(recording, read_progress_add, NULL);
     AUTO(pevkit_sched) struct pevkit_sched *sched = NULL;
     TRY(pevkit_sched_read(recording, &options, &sched));
+    read_progress_erase();
     TRY(sched_history_open(&history));
     struct sched_view view = {sched, history.output.stream, (enum sched_order)order,
                               all_rows ? SIZE_MAX : ROWS_SHOWN};

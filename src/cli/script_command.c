@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/read_progress.h"
 #include "cli/report.h"
 #include <pevkit/view.h>
 
@@ -48,10 +49,13 @@ static struct pevkit_error *run(struct invocation *invocation)
     chosen.samples = &samples;
     chosen.json = format != 0;
     AUTO(pevkit_script) struct pevkit_script *script = NULL;
+    read_progress_expect(input);
     TRY(pevkit_script_open(input, &chosen, &script));
     AUTO(output) struct output output = {0};
     TRY(output_open(&output, output_path, stdout));
+    read_progress_beside(output_path);
     TRY(pevkit_script_write(script, output.stream));
+    read_progress_erase();
     TRY(output_finish(&output));
     message_print_notices(pevkit_script_notices(script), 0);
     return NULL;

@@ -66,6 +66,14 @@ MUST_USE struct pevkit_error *module_table_intern_kernel(struct module_table *ta
                                                          const struct pevkit_mapping *mapping,
                                                          struct module **module);
 
+/* Finds or adds the equal of another table's module, and takes on that table's origin. */
+MUST_USE struct pevkit_error *module_table_intern_equal(struct module_table *table,
+                                                        const struct module *other,
+                                                        struct module **module);
+
+/* A mapping, without its addresses, that would give this module. */
+struct pevkit_mapping module_as_mapping(const struct module *module);
+
 /* The build id to require of modules added later, if their mappings carry none. */
 MUST_USE struct pevkit_error *module_table_expect_build_id(struct module_table *table,
                                                            const char *path,

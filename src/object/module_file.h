@@ -18,7 +18,8 @@ struct module_version {
     uint32_t pid;
     uint8_t kind;
     bool is_32_bit; /* of a vDSO */
-    uint8_t unused[5];
+    uint8_t origin; /* in a table that serves several recordings */
+    uint8_t unused[4];
     struct pevkit_build_id build_id;
 };
 

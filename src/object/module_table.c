@@ -179,3 +179,24 @@ struct pevkit_error *module_table_intern(struct module_table *table,
     }
     return find_or_add(table, path, &version, module);
 }
+
+struct pevkit_error *module_table_intern_equal(struct module_table *table,
+                                               const struct module *other, struct module **module)
+{
+    struct module_version version = other->file->version;
+    table->search.origin = other->file->search->origin;
+    if (!version.build_id.size)
+        version.origin = (uint8_t)table->search.origin;
+    return find_or_add(table, other->path, &version, module);
+}
+
+struct pevkit_mapping module_as_mapping(const struct module *module)
+{
+    const struct module_version *version = &module->file->version;
+    return (struct pevkit_mapping){.path = module->path,
+                                   .build_id = module->build_id,
+                                   .device_major = version->device_major,
+                                   .device_minor = version->device_minor,
+                                   .inode = version->inode,
+                                   .inode_generation = version->inode_generation};
+}

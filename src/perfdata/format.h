@@ -83,6 +83,7 @@ enum note_kind {
     NOTE_NAME = 3,
     NOTE_NOTICE = 4,
     NOTE_IDS = 5,
+    NOTE_ORIGIN = 6,
 };
 
 /* What only pevkit reads. A reader skips kinds that it does not know, but not versions. */

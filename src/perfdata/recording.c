@@ -10,7 +10,8 @@
 #include "record/order.h"
 
 enum {
-    RECORDS_PER_TURN = 256
+    RECORDS_PER_TURN = 256,
+    TURNS_PER_PROGRESS = 1024
 };
 
 struct part {
@@ -38,6 +39,11 @@ struct pevkit_recording {
     VECTOR(struct pevkit_record_count) counts;
     size_t last_counted;
     uint64_t malformed_count;
+
+    pevkit_progress_function *progress;
+    void *progress_context;
+    uint64_t turns;
+    uint64_t bytes_told;
 };
 
 void pevkit_recording_destroy(struct pevkit_recording *recording)
@@ -125,6 +131,21 @@ static struct pevkit_error *read_record(struct pevkit_recording *recording, stru
     return tool_record_read(&recording->description, part->stream, record.bytes);
 }
 
+void pevkit_recording_set_progress(struct pevkit_recording *recording,
+                                   pevkit_progress_function *progress, void *context)
+{
+    recording->progress = progress;
+    recording->progress_context = context;
+}
+
+static void tell_progress(struct pevkit_recording *recording)
+{
+    uint64_t bytes_read = recording->description.info.bytes_read;
+    if (recording->progress)
+        recording->progress(recording->progress_context, bytes_read - recording->bytes_told);
+    recording->bytes_told = bytes_read;
+}
+
 /* Reads on in the part that is furthest behind. A pipe is not waited for longer than needed. */
 static struct pevkit_error *read_more(struct pevkit_recording *recording)
 {
@@ -132,6 +153,8 @@ static struct pevkit_error *read_more(struct pevkit_recording *recording)
     vector_for_each(part, &recording->parts)
         if (!part->ended && (!behind || part->newest_time < behind->newest_time))
             behind = part;
+    if (!behind || ++recording->turns % TURNS_PER_PROGRESS == 0)
+        tell_progress(recording);
     if (!behind) {
         recording->all_read = true;
         record_order_release_all(recording->order);

@@ -78,6 +78,14 @@ static struct pevkit_error *read_notice(struct description *description, struct 
     return notices_add(&description->notices, MINIMUM(kind, PEVKIT_NOTICE_ADVICE), "%s", text);
 }
 
+static void read_origin(struct pevkit_recording_info *info, struct cursor body)
+{
+    info->start_ns = cursor_u64(&body);
+    info->end_ns = cursor_u64(&body);
+    info->rank = cursor_u32(&body);
+    info->has_rank = cursor_u32(&body) != 0;
+}
+
 static struct pevkit_error *read_note(struct description *description, struct cursor record)
 {
     struct note_header note;
@@ -100,6 +108,9 @@ static struct pevkit_error *read_note(struct description *description, struct cu
         return read_name(description, record);
     case NOTE_NOTICE:
         return read_notice(description, record);
+    case NOTE_ORIGIN:
+        read_origin(&description->info, record);
+        return NULL;
     case NOTE_IDS: {
         uint64_t event_index = cursor_u64(&record);
         return description_add_ids(description, event_index, record);

@@ -1,5 +1,6 @@
 #include "perfdata/writer.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "perfdata/preamble.h"
 #include <fcntl.h>
@@ -16,6 +17,9 @@ struct perfdata_writer {
     char *name;
     bool as_pipe;
     bool failed; /* the compressor is then ahead of the file, so nothing more may be written */
+    bool has_rank;
+    uint32_t rank;
+    uint64_t start_ns;
     uint64_t data_offset;
     uint64_t bytes_written;
     ZSTD_CCtx *compressor; /* one stream for the whole file: stacks repeat from batch to batch */
@@ -99,6 +103,16 @@ static bool suits_file_layout(int fd)
            !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
+static void add_origin(struct perfdata_writer *writer, uint64_t end_ns)
+{
+    size_t start = note_begin(&writer->notes, NOTE_ORIGIN);
+    buffer_append_u64(&writer->notes, writer->start_ns);
+    buffer_append_u64(&writer->notes, end_ns);
+    buffer_append_u32(&writer->notes, writer->rank);
+    buffer_append_u32(&writer->notes, writer->has_rank);
+    record_end(&writer->notes, start);
+}
+
 struct pevkit_error *perfdata_writer_create(int fd, const char *name, bool as_pipe,
                                             const struct perfdata_header *header,
                                             struct perfdata_writer **writer)
@@ -120,6 +134,10 @@ struct pevkit_error *perfdata_writer_create(int fd, const char *name, bool as_pi
     record_end(&created->output, note_begin(&created->output, NOTE_BEGIN));
     TRY(commit_output(created));
 
+    created->has_rank = header->has_rank;
+    created->rank = header->rank;
+    created->start_ns = clock_read_ns(CLOCK_REALTIME);
+    add_origin(created, 0);
     const struct pevkit_notice *notice;
     for (size_t i = 0; header->notices && (notice = pevkit_notices_get(header->notices, i)); i++)
         TRY(perfdata_writer_add_notice(created, notice));
@@ -220,6 +238,7 @@ struct pevkit_error *perfdata_writer_flush(struct perfdata_writer *writer)
 
 struct pevkit_error *perfdata_writer_finish(struct perfdata_writer *writer)
 {
+    add_origin(writer, clock_read_ns(CLOCK_REALTIME));
     return write_batch(writer, true);
 }
 

@@ -11,6 +11,8 @@ struct perfdata_header {
     size_t event_count;
     char *const *command_line;            /* NULL-terminated, or NULL */
     const struct pevkit_notices *notices; /* repeated to whoever reads the file; may be NULL */
+    bool has_rank;
+    uint32_t rank;
 };
 
 /*

@@ -205,7 +205,8 @@ static struct pevkit_error *add_site_frames(struct profile_builder *builder, uin
         const struct source_frame *source = &builder->sites->sources.items[site->first_source + i];
         struct profile_function function = {
             .name = source->function,
-            .module = site->location.module ? site->location.module->path : NULL,
+            .module =
+                site->location.module ? site->module_label ?: site->location.module->path : NULL,
             .kind = site->in_kernel ? FUNCTION_KERNEL : FUNCTION_USER};
         struct profile_frame frame = {.line = source->line, .host = host};
         TRY(profile_add_function(profile, function, &frame.function));

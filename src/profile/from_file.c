@@ -1,51 +1,156 @@
-/* Reading a recording into a profile. */
-#include "profile/switch_log.h"
-#include "profile/wall_builder.h"
+#include "profile/from_file.h"
 
-static struct pevkit_error *add_samples(struct profile_builder *builder, struct wall_builder *wall,
-                                        struct switch_log *switches, struct replay *replay)
+#include "base/build_id.h"
+#include "base/text.h"
+
+static struct pevkit_error *add_samples(struct file_reading *reading)
 {
     for (;;) {
         const struct pevkit_record *record;
-        TRY(replay_next(replay, &record));
+        TRY(replay_next(&reading->replay, &record));
         if (!record)
             return NULL;
-        TRY(switch_log_add(switches, record));
+        TRY(switch_log_add(reading->switches, record));
         bool is_spent;
-        TRY(wall_builder_add(wall, record, &is_spent));
-        if (record->type == PERF_RECORD_SAMPLE && !is_spent && !switch_log_owns(switches, record))
-            TRY(profile_builder_add_sample(builder, record));
+        TRY(wall_builder_add(reading->wall, record, &is_spent));
+        if (record->type != PERF_RECORD_SAMPLE)
+            continue;
+        reading->span = (struct time_range){reading->span.start ?: record->time,
+                                            MAXIMUM(reading->span.stop, record->time)};
+        if (!is_spent && !switch_log_owns(reading->switches, record))
+            TRY(profile_builder_add_sample(reading->builder, record));
     }
 }
 
-/* The measured command, if the recorder's command line shows where it starts. */
-static const char *title_of(const struct replay *replay)
+struct pevkit_error *file_reading_start(struct file_reading *reading,
+                                        struct pevkit_profile *profile, const char *path)
 {
-    const char *line = pevkit_recording_info(replay->recording)->command_line;
-    const char *dashes = line ? strstr(line, " -- ") : NULL;
-    return dashes ? dashes + strlen(" -- ") : replay->path;
+    struct replay *replay = &reading->replay;
+    reading->profile = profile;
+    reading->source = profile->source_count;
+    TRY(replay_open(replay, path, &profile->settings));
+    TRY(profile_builder_create(profile, replay->tracker, &replay->sites, &reading->builder));
+    TRY(wall_builder_create(profile, reading->builder, replay, &reading->wall));
+    TRY(switch_log_create(profile, replay, &reading->switches));
+    TRY(add_samples(reading));
+    TRY(switch_log_finish(reading->switches, reading->builder));
+    return replay_pass_names(replay);
+}
+
+void file_reading_deinit(struct file_reading *reading)
+{
+    switch_log_destroy(TAKE(reading->switches));
+    wall_builder_destroy(TAKE(reading->wall));
+    profile_builder_destroy(TAKE(reading->builder));
+    replay_deinit(&reading->replay);
+}
+
+/* Another build at a path that is taken gets a label of its own. */
+static struct pevkit_error *add_build(struct pevkit_profile *profile, struct profile_module build,
+                                      uint32_t *id)
+{
+    TRY(intern(&profile->modules, label, id, build));
+    if (profile->modules.items[*id].build_id == build.build_id)
+        return NULL;
+    for (int digits = 8;; digits *= 2) {
+        AUTO_FREE char *label =
+            text_format("%s@%.*s", build.path, digits, *build.build_id ? build.build_id : "no-id");
+        TRY_ALLOC(label);
+        TRY(profile_keep(profile, label, &build.label));
+        TRY(intern(&profile->modules, label, id, build));
+        if (profile->modules.items[*id].build_id == build.build_id ||
+            (size_t)digits >= strlen(build.build_id))
+            return NULL;
+    }
+}
+
+static struct pevkit_error *label_module(struct pevkit_profile *profile,
+                                         const struct module *module, const char **label)
+{
+    struct profile_module build;
+    TRY(profile_keep(profile, module->path, &build.path));
+    TRY(profile_keep(profile, build_id_text(&module->build_id).text, &build.build_id));
+    *label = build.label = build.path;
+    uint32_t id;
+    /* The kernel is one module, even if the hosts run several. */
+    if (module->kind != MODULE_FILE) {
+        TRY(intern(&profile->modules, label, &id, build));
+        if (profile->modules.items[id].build_id == build.build_id)
+            return NULL;
+        return profile_keep(profile, "", &profile->modules.items[id].build_id);
+    }
+    *label = hash_map_find_pointer(&profile->modules_by_build, (uintptr_t)build.build_id);
+    if (*label)
+        return NULL;
+    TRY(add_build(profile, build, &id));
+    *label = profile->modules.items[id].label;
+    if (!module->build_id.size)
+        return NULL;
+    return hash_map_put_pointer(&profile->modules_by_build, (uintptr_t)build.build_id,
+                                (void *)*label);
+}
+
+struct pevkit_error *file_reading_label_modules(struct file_reading *reading,
+                                                struct pevkit_profile *owner)
+{
+    AUTO_VECTOR VECTOR(const char *) labels = {0};
+    vector_for_each(site, &reading->replay.sites.sites) {
+        const struct module *module = site->location.module;
+        if (!module)
+            continue;
+        TRY(vector_extend_to(&labels, (size_t)module->id + 1));
+        if (!labels.items[module->id])
+            TRY(label_module(owner, module, &labels.items[module->id]));
+        site->module_label = labels.items[module->id];
+    }
+    return NULL;
+}
+
+/* The measured command, if the recorder's command line shows where it starts. */
+static const char *command_of(const struct pevkit_recording_info *info)
+{
+    const char *dashes = info->command_line ? strstr(info->command_line, " -- ") : NULL;
+    return dashes ? dashes + strlen(" -- ") : NULL;
+}
+
+static struct pevkit_error *add_origin(struct file_reading *reading)
+{
+    struct pevkit_profile *profile = reading->profile;
+    const struct pevkit_recording_info *info = pevkit_recording_info(reading->replay.recording);
+    const char *command = command_of(info);
+    const char *title;
+    TRY(profile_keep(profile, command ?: reading->replay.path, &title));
+    TRY(vector_push(&profile->titles, title));
+
+    struct profile_origin origin = {.rank = info->has_rank ? info->rank : NO_ID,
+                                    .start_ns = info->start_ns,
+                                    .duration_ns = info->end_ns > info->start_ns
+                                                       ? info->end_ns - info->start_ns
+                                                       : reading->span.stop - reading->span.start};
+    TRY(profile_keep(profile, info->hostname, &origin.host));
+    if (command) {
+        AUTO_FREE char *word = strndup(command, strcspn(command, " "));
+        TRY_ALLOC(word);
+        TRY(profile_keep(profile, module_short_name(word), &origin.program));
+    }
+    return profile_set_origin(profile, reading->source, origin);
+}
+
+struct pevkit_error *file_reading_finish(struct file_reading *reading)
+{
+    struct pevkit_profile *profile = reading->profile;
+    TRY(profile_builder_flush(reading->builder));
+    TRY(wall_builder_finish(reading->wall));
+    TRY(add_origin(reading));
+    profile->lost += losses_count(&reading->replay.losses);
+    profile->throttles += reading->replay.losses.throttles;
+    return replay_explain(&reading->replay, &profile->notices);
 }
 
 struct pevkit_error *pevkit_profile_add_file(struct pevkit_profile *profile, const char *path)
 {
-    AUTO(replay) struct replay replay = {0};
-    TRY(replay_open(&replay, path, &profile->settings));
-    AUTO(profile_builder) struct profile_builder *builder = NULL;
-    TRY(profile_builder_create(profile, replay.tracker, &replay.sites, &builder));
-    AUTO(wall_builder) struct wall_builder *wall = NULL;
-    TRY(wall_builder_create(profile, builder, &replay, &wall));
-    AUTO(switch_log) struct switch_log *switches = NULL;
-    TRY(switch_log_create(profile, &replay, &switches));
-    TRY(add_samples(builder, wall, switches, &replay));
-    TRY(switch_log_finish(switches, builder));
-    TRY(replay_pass_names(&replay));
-    TRY(profile_builder_flush(builder));
-    TRY(wall_builder_finish(wall));
-
-    const char *title;
-    TRY(profile_keep(profile, title_of(&replay), &title));
-    TRY(vector_push(&profile->titles, title));
-    profile->lost += losses_count(&replay.losses);
-    profile->throttles += replay.losses.throttles;
-    return replay_explain(&replay, &profile->notices);
+    AUTO(file_reading) struct file_reading reading = {0};
+    TRY(file_reading_start(&reading, profile, path));
+    TRY(file_reading_label_modules(&reading, profile));
+    return file_reading_finish(&reading);
 }

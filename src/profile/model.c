@@ -27,6 +27,9 @@ void pevkit_profile_destroy(struct pevkit_profile *profile)
     interned_deinit(&profile->wall.waits);
     vector_deinit(&profile->wall.intervals);
     vector_deinit(&profile->titles);
+    vector_deinit(&profile->origins);
+    interned_deinit(&profile->modules);
+    hash_map_deinit(&profile->modules_by_build);
     sample_settings_deinit(&profile->settings);
     string_table_deinit(&profile->strings);
     symbolizer_destroy(profile->demangler);
@@ -52,6 +55,15 @@ struct pevkit_error *profile_add_event(struct pevkit_profile *profile, const cha
     TRY(profile_keep(profile, name, &name));
     return intern(&profile->events, name, id,
                   (struct profile_event){.name = name, .weighs_time = weighs_time});
+}
+
+struct pevkit_error *profile_set_origin(struct pevkit_profile *profile, uint32_t source,
+                                        struct profile_origin origin)
+{
+    while (profile->origins.count <= source)
+        TRY(vector_push(&profile->origins, (struct profile_origin){.rank = NO_ID}));
+    profile->origins.items[source] = origin;
+    return NULL;
 }
 
 /* A compiler's copies of a function, such as "f.isra.0", are that function. */

@@ -29,6 +29,22 @@ struct profile_event {
     uint64_t samples_with_stacks;
 };
 
+/* Where and when a recording was made. */
+struct profile_origin {
+    const char *host;    /* NULL if unknown */
+    const char *program; /* the measured command's first word, or NULL */
+    uint32_t rank;       /* or NO_ID */
+    uint64_t start_ns;   /* since 1970; 0 if unknown */
+    uint64_t duration_ns;
+};
+
+/* One build of a mapped file, wherever the recordings had it. */
+struct profile_module {
+    const char *label; /* what functions call it: its first path, and "@ID" if that is taken */
+    const char *path;
+    const char *build_id; /* in hexadecimal; "" if unknown */
+};
+
 /* A thread under one of its names. */
 struct profile_thread {
     const char *name;
@@ -95,6 +111,9 @@ struct pevkit_profile {
     INTERNED(struct profile_entry) entries;
     VECTOR(struct profile_moment) timeline; /* if asked for; each source's is together */
     VECTOR(const char *) titles; /* what was measured: each recording's command line, or its path */
+    VECTOR(struct profile_origin) origins; /* by source, for those that are recordings */
+    INTERNED(struct profile_module) modules;
+    struct hash_map modules_by_build; /* by the address of the build id's text */
     struct wall_profile wall;
     uint32_t source_count;
     uint64_t lost;
@@ -135,6 +154,17 @@ static inline const struct profile_frame *profile_node_frame(const struct pevkit
                                                              uint32_t node)
 {
     return &profile->frames.items[profile->nodes.items[node].frame];
+}
+
+/* The origin's strings must be the profile's own. */
+MUST_USE struct pevkit_error *profile_set_origin(struct pevkit_profile *profile, uint32_t source,
+                                                 struct profile_origin origin);
+
+static inline struct profile_origin profile_origin_of(const struct pevkit_profile *profile,
+                                                      uint32_t source)
+{
+    return source < profile->origins.count ? profile->origins.items[source]
+                                           : (struct profile_origin){.rank = NO_ID};
 }
 
 /* A wait ends in a frame that names its state. */

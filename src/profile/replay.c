@@ -12,6 +12,8 @@ struct pevkit_error *sample_settings_init(struct sample_settings *settings,
     settings->with_lines = known.with_lines;
     settings->with_timeline = known.with_timeline;
     settings->with_switches = known.with_switches;
+    settings->progress = known.progress;
+    settings->progress_context = known.progress_context;
     if (known.symfs)
         TRY_ALLOC(settings->symfs = strdup(known.symfs));
     return sample_filter_init(&settings->filter, &known);
@@ -60,6 +62,8 @@ struct pevkit_error *replay_open(struct replay *replay, const char *path,
     TRY_ALLOC(replay->title =
                   text_equal(path, "-") ? strdup("standard input") : text_format("'%s'", path));
     TRY(pevkit_recording_open(path, &replay->recording));
+    pevkit_recording_set_progress(replay->recording, settings->progress,
+                                  settings->progress_context);
     TRY(tracker_create(pevkit_recording_info(replay->recording)->architecture, false,
                        &replay->tracker));
     tracker_set_origin(replay->tracker, pevkit_recording_info(replay->recording));

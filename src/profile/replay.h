@@ -13,6 +13,8 @@ struct sample_settings {
     bool with_lines;
     bool with_timeline;
     bool with_switches;
+    pevkit_progress_function *progress;
+    void *progress_context;
 };
 
 MUST_USE struct pevkit_error *sample_settings_init(struct sample_settings *settings,

@@ -67,7 +67,7 @@ struct pevkit_error *site_table_name(struct site_table *table, uint32_t id)
 
 static bool lacks_a_name(const struct site_table *table, const struct site *site)
 {
-    return site->source_count && site->location.module &&
+    return site->source_count && site->location.module && !site->is_named_elsewhere &&
            !table->sources.items[site->first_source + site->source_count - 1].function;
 }
 

@@ -9,6 +9,8 @@
 struct site {
     struct location location; /* of the instruction: for a return address, of the call */
     bool in_kernel;
+    bool is_named_elsewhere;  /* by another table, which also explains what is missing */
+    const char *module_label; /* NULL for the module's path */
     /* The rest is set by site_table_name(). */
     struct symbol symbol;
     uint32_t first_source; /* in the table's `sources`: the inlined functions, then their host */

@@ -161,6 +161,17 @@ struct pevkit_error *symbolizer_add_stored(struct symbolizer *symbolizer, struct
     return symbol_table_add(&names->stored, copy);
 }
 
+struct pevkit_error *symbolizer_find_stored(struct symbolizer *symbolizer, struct location location,
+                                            struct symbol *symbol)
+{
+    struct module_names *names;
+    struct symbol *stored;
+    TRY(names_of(symbolizer, location.module, &names));
+    TRY(symbol_table_find(&names->stored, location.offset, &stored));
+    *symbol = stored ? *stored : (struct symbol){0};
+    return NULL;
+}
+
 struct pevkit_error *symbolizer_use_running_kernel(struct symbolizer *symbolizer)
 {
     return symbolizer->kernel ? NULL : kernel_names_create(&symbolizer->kernel);

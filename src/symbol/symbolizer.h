@@ -35,6 +35,11 @@ MUST_USE struct pevkit_error *symbolizer_add_stored(struct symbolizer *symbolize
                                                     struct module *module,
                                                     const struct symbol *symbol);
 
+/* The same as symbolizer_find_symbol(), from stored names alone. */
+MUST_USE struct pevkit_error *symbolizer_find_stored(struct symbolizer *symbolizer,
+                                                     struct location location,
+                                                     struct symbol *symbol);
+
 /*
  * Says that the caller is recording on this kernel now, so that its symbols may be trusted and can
  * be read in the background.

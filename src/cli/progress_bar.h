@@ -10,4 +10,6 @@ struct progress_bar {
 };
 
 void progress_bar_draw(struct progress_bar *bar, double share_done);
+/* In place of the bar, when the whole is unknown. */
+void progress_bar_draw_bytes(struct progress_bar *bar, uint64_t bytes_read);
 void progress_bar_erase(struct progress_bar *bar);
