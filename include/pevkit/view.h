@@ -10,6 +10,7 @@ enum pevkit_view_format {
     PEVKIT_VIEW_FOLDED,
     PEVKIT_VIEW_SVG,     /* a flame graph */
     PEVKIT_VIEW_HTML,    /* one self-contained, interactive page */
+    PEVKIT_VIEW_PPROF,   /* gzipped, for pprof, Pyroscope and Parca */
     PEVKIT_VIEW_FIREFOX, /* for the Firefox Profiler */
     PEVKIT_VIEW_TRACE,   /* Chrome trace events, for Perfetto */
 };
@@ -37,7 +38,7 @@ struct pevkit_view_options {
     size_t size;
     enum pevkit_view_format format;
     const char *event; /* only this one; else each, or the most sampled if a format holds one */
-    const char *sort;  /* what makes a row, from "comm,pid,tid,tgid,dso,sym,srcline" */
+    const char *sort;  /* what makes a row, from "comm,pid,tid,tgid,dso,sym,srcline,rank,host" */
     enum pevkit_view_totals totals;
     enum pevkit_view_tree tree;
     const char *function; /* show the trees around this function */
@@ -48,6 +49,9 @@ struct pevkit_view_options {
     bool color;
     unsigned width; /* of the terminal; 0 never shortens a name */
     enum pevkit_view_weight weight;
+    const char *const
+        *labels; /* KEY=VALUE, for each pprof sample; no value removes a usual label */
+    size_t label_count;
 };
 
 /* Checks a view's options, and asks in `samples` for the lines or timeline that it will need. */

@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 
 static struct text_list given_inputs;
+static struct text_list labels;
 static uint64_t threads;
 static const char *output_path;
 static int format;
@@ -70,8 +71,10 @@ static const struct option_group file_options = {
             OPTION(0, "num-threads", "N", store_positive, &threads,
                    "read this many recordings at once (default: one for each CPU)"),
             OPTION('o', "output", "FILE", store_text, &output_path, "write the report here"),
-            OPTION(0, "format", "text|json|folded|svg|html|firefox|trace", store_choice, &format,
-                   "the report's format"),
+            OPTION(0, "format", "text|json|folded|svg|html|pprof|firefox|trace", store_choice,
+                   &format, "the report's format"),
+            OPTION(0, "label", "KEY=VALUE", store_text_list, &labels,
+                   "a label for every pprof sample; may repeat"),
             FLAG(0, "stdio", &stdio, "print the report, as is always done"),
             FLAG(0, "stats", &stats, "only count the records of each type")),
 };
@@ -79,8 +82,8 @@ static const struct option_group file_options = {
 static const struct option_group view_options = {
     "view",
     OPTIONS(OPTION('s', "sort", "KEY,...", store_text, &view.sort,
-                   "a whole table, by comm, pid or tid (a thread), tgid (a process), dso, sym or "
-                   "srcline"),
+                   "a whole table, by comm, pid or tid (a thread), tgid (a process), dso, sym, "
+                   "srcline, rank or host"),
             OPTION(0, "children", NULL, store_children, NULL, "order the rows by total"),
             OPTION(0, "no-children", NULL, store_children, NULL, "leave out the totals"),
             OPTION('g', "call-graph", "ORDER", store_call_graph, &view,
@@ -148,6 +151,11 @@ static struct pevkit_error *find_inputs(char **operands, struct report_inputs *i
 static struct pevkit_error *check_options(void)
 {
     bool has_tables = view.format == PEVKIT_VIEW_TEXT || view.format == PEVKIT_VIEW_JSON;
+    bool to_stdout = !output_path || text_equal(output_path, "-");
+    if (view.format == PEVKIT_VIEW_PPROF && to_stdout && isatty(STDOUT_FILENO))
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_USAGE, "will not write pprof's binary format to a terminal"),
+            "Name a file, as in -o profile.pb.gz, or use a pipe.");
     if (!has_tables && (stats || view.sort))
         return error_new(PEVKIT_ERROR_USAGE, "--stats and --sort need --format text or json");
     if (!has_tables && view.format != PEVKIT_VIEW_SVG &&
@@ -161,6 +169,8 @@ static struct pevkit_error *run(struct invocation *invocation)
 {
     view.format = (enum pevkit_view_format)format;
     view.weight = (enum pevkit_view_weight)weight;
+    view.labels = labels.list.items;
+    view.label_count = labels.list.count;
     view.relative = percentage != 0;
     TRY(check_options());
     AUTO(report_inputs) struct report_inputs inputs = {0};

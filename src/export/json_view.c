@@ -1,6 +1,7 @@
 /* The report as JSON: every row, and trees as flat lists so that no parser meets deep nesting. */
 #include "base/json.h"
 #include "export/call_tree.h"
+#include "export/imbalance.h"
 #include "export/table.h"
 #include "export/wall_sites.h"
 
@@ -26,7 +27,12 @@ static struct pevkit_error *set_key(const struct view *view, json_t *object,
     const struct profile_thread *thread = &view->profile->threads.items[row->thread];
     const struct profile_frame *frame = &view->profile->frames.items[row->frame];
     const struct profile_function *function = &view->profile->functions.items[frame->function];
+    struct profile_origin origin = profile_origin_of(view->profile, thread->source);
     switch (key) {
+    case SORT_RANK:
+        return set(object, "rank", origin.rank == NO_ID ? json_null() : json_integer(origin.rank));
+    case SORT_HOST:
+        return set(object, "host", json_text(origin.host));
     case SORT_MODULE:
         return function->kind == FUNCTION_SYNTHETIC
                    ? set_function(view, object, frame->function)
@@ -98,6 +104,7 @@ static struct pevkit_error *add_event(const struct view *view, json_t *events)
         "samples_with_stacks", json_count(event->samples_with_stacks), "cut_samples",
         json_count(event->cut_samples));
     TRY(json_push(events, object));
+    TRY(imbalance_json_add(view, object));
     TRY(add_rows(view, object));
     TRY(add_tree(view, object, PEVKIT_TREE_TOP_DOWN));
     return add_tree(view, object, PEVKIT_TREE_BOTTOM_UP);

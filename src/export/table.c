@@ -4,7 +4,8 @@
 struct group {
     const char *name;
     const char *file;
-    uint32_t numbers[3];
+    const char *host;
+    uint32_t numbers[4];
     uint32_t member;
 };
 
@@ -35,12 +36,14 @@ static struct pevkit_error *group_threads(struct grouping *grouping,
     bool by_thread = sort_keys_have(keys, SORT_THREAD);
     bool by_process = sort_keys_have(keys, SORT_PROCESS);
     vector_for_each(thread, &profile->threads) {
+        struct profile_origin origin = profile_origin_of(profile, thread->source);
         TRY(grouping_add(
             grouping,
             (struct group){.name = sort_keys_have(keys, SORT_THREAD_NAME) ? thread->name : NULL,
+                           .host = sort_keys_have(keys, SORT_HOST) ? origin.host : NULL,
                            .numbers = {by_thread || by_process ? thread->source : 0,
-                                       by_thread ? thread->serial : 0,
-                                       by_process ? thread->pid : 0}}));
+                                       by_thread ? thread->serial : 0, by_process ? thread->pid : 0,
+                                       sort_keys_have(keys, SORT_RANK) ? origin.rank : 0}}));
         /* A thread goes by its last name, and a process by that of its first thread. */
         if (by_thread || thread->pid == thread->tid)
             grouping->groups.items[vector_last(&grouping->group_of)].member =

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "export/call_tree.h"
+#include "export/imbalance.h"
 #include "export/wall_sites.h"
 
 enum {
@@ -125,6 +126,8 @@ static struct pevkit_error *write_event(const struct view *view)
         return NULL;
     bool whole_table = options->sort || options->has_percent_limit;
     bool tree_asked_for = options->function || options->tree > PEVKIT_TREE_NONE;
+    if (!options->sort && !tree_asked_for)
+        TRY(imbalance_text_write(view));
     if (options->sort || !tree_asked_for)
         TRY(text_table_write(view, &view->keys, whole_table ? SIZE_MAX : OVERVIEW_FUNCTIONS));
     if (!options->sort && !tree_asked_for && census.names_differ)

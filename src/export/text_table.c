@@ -9,7 +9,8 @@ enum {
 
 static const char *const key_titles[SORT_KEY_COUNT] = {
     [SORT_THREAD_NAME] = "Command", [SORT_THREAD] = "Thread",     [SORT_PROCESS] = "Process",
-    [SORT_MODULE] = "Module",       [SORT_FUNCTION] = "Function", [SORT_LINE] = "Line"};
+    [SORT_MODULE] = "Module",       [SORT_FUNCTION] = "Function", [SORT_LINE] = "Line",
+    [SORT_RANK] = "Rank",           [SORT_HOST] = "Host"};
 
 struct layout {
     const struct view *view;
@@ -59,6 +60,16 @@ static struct pevkit_error *append_line(struct layout *layout, const struct prof
     return append_label(layout, frame->function);
 }
 
+static void append_origin(struct buffer *cell, struct profile_origin origin, enum sort_key key)
+{
+    if (key == SORT_HOST)
+        text_append_escaped(cell, origin.host ?: UNKNOWN_NAME);
+    else if (origin.rank == NO_ID)
+        buffer_append_text(cell, "-");
+    else
+        buffer_append_format(cell, "%u", origin.rank);
+}
+
 static struct pevkit_error *fill_cell(struct layout *layout, const struct table_row *row,
                                       enum sort_key key)
 {
@@ -74,6 +85,10 @@ static struct pevkit_error *fill_cell(struct layout *layout, const struct table_
         return append_line(layout, frame);
     if (key == SORT_MODULE && function->kind == FUNCTION_SYNTHETIC)
         return append_label(layout, frame->function);
+    if (key == SORT_RANK || key == SORT_HOST) {
+        append_origin(cell, profile_origin_of(profile, thread->source), key);
+        return NULL;
+    }
     if (key == SORT_THREAD || key == SORT_PROCESS)
         buffer_append_format(cell, "%d:", (int)(key == SORT_THREAD ? thread->tid : thread->pid));
     text_append_escaped(cell, key == SORT_MODULE

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
+#include "export/pprof.h"
 #include <math.h>
 #include <strings.h>
 
@@ -24,7 +25,7 @@ static struct pevkit_error *add_sort_key(struct sort_keys *keys, const char *wor
                  {"thread", SORT_THREAD},    {"tgid", SORT_PROCESS},      {"process", SORT_PROCESS},
                  {"dso", SORT_MODULE},       {"module", SORT_MODULE},     {"sym", SORT_FUNCTION},
                  {"symbol", SORT_FUNCTION},  {"function", SORT_FUNCTION}, {"srcline", SORT_LINE},
-                 {"line", SORT_LINE}};
+                 {"line", SORT_LINE},        {"rank", SORT_RANK},         {"host", SORT_HOST}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcasecmp(word, names[i].name) != 0)
             continue;
@@ -32,13 +33,15 @@ static struct pevkit_error *add_sort_key(struct sort_keys *keys, const char *wor
             keys->keys[keys->count++] = names[i].key;
         return NULL;
     }
-    return error_with_remedy(error_new(PEVKIT_ERROR_USAGE, "cannot sort by '%s'", word),
-                             "The keys are comm, pid, tid, tgid, dso, sym and srcline.");
+    return error_with_remedy(
+        error_new(PEVKIT_ERROR_USAGE, "cannot sort by '%s'", word),
+        "The keys are comm, pid, tid, tgid, dso, sym, srcline, rank and host.");
 }
 
 struct pevkit_error *view_read_options(struct view *view, const struct pevkit_view_options *options)
 {
     TRY(SIZED_STRUCT_COPY(&view->options, options));
+    TRY(pprof_labels_check(&view->options));
     AUTO_FREE char *copy = strdup(view->options.sort ?: "dso,sym");
     TRY_ALLOC(copy);
     char *rest = copy;
@@ -60,6 +63,7 @@ struct pevkit_error *pevkit_view_prepare(const struct pevkit_view_options *optio
     struct view view = {0};
     TRY(view_read_options(&view, options));
     samples->with_lines |= sort_keys_have(&view.keys, SORT_LINE);
+    samples->with_lines |= view.options.format == PEVKIT_VIEW_PPROF && !samples->no_inline;
     samples->with_timeline |= needs_timeline(&view);
     samples->with_switches |= view.options.format == PEVKIT_VIEW_TRACE;
     return NULL;
@@ -218,6 +222,8 @@ struct pevkit_error *pevkit_view_write(struct pevkit_profile *profile,
         return svg_view_write(&view);
     case PEVKIT_VIEW_HTML:
         return html_view_write(&view);
+    case PEVKIT_VIEW_PPROF:
+        return pprof_view_write(&view);
     case PEVKIT_VIEW_FIREFOX:
         return firefox_view_write(&view);
     case PEVKIT_VIEW_TRACE:

@@ -13,6 +13,8 @@ enum sort_key {
     SORT_MODULE,
     SORT_FUNCTION,
     SORT_LINE,
+    SORT_RANK,
+    SORT_HOST,
     SORT_FUNCTION_NAME, /* whatever the module, so that two builds can be compared */
     SORT_KEY_COUNT
 };
@@ -87,3 +89,4 @@ MUST_USE struct pevkit_error *svg_view_write(struct view *view);
 MUST_USE struct pevkit_error *html_view_write(struct view *view);
 MUST_USE struct pevkit_error *firefox_view_write(struct view *view);
 MUST_USE struct pevkit_error *trace_view_write(struct view *view);
+MUST_USE struct pevkit_error *pprof_view_write(struct view *view);
