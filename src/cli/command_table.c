@@ -20,6 +20,7 @@
     X(doctor) \
     X(list) \
     X(papi) \
+    X(check) \
     X(help)
 /* clang-format on */
 

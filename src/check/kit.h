@@ -1,0 +1,7 @@
+/* What every family of checks includes. */
+#pragma once
+
+#include "check/kit/events.h"
+#include "check/kit/records.h"
+#include "check/kit/verdict.h"
+#include "check/kit/work.h"
