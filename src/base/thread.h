@@ -10,3 +10,15 @@ MUST_USE struct pevkit_error *thread_start(pthread_t *thread, void *(*body)(void
 /* Returns once the kernel is done with the thread: its children have moved, its tracees are free.
  */
 MUST_USE struct pevkit_error *thread_run(void *(*body)(void *), void *argument);
+
+/* Differs between live threads, and costs one instruction. */
+ALWAYS_INLINE void *thread_identity(void)
+{
+#ifdef __powerpc64__
+    void *pointer; /* GCC has no builtin for it there */
+    __asm__("mr %0, 13" : "=r"(pointer));
+    return pointer;
+#else
+    return __builtin_thread_pointer();
+#endif
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/thread.h"
 #include "count/overflow.h"
 #include "count/reading.h"
 #include "count/scheduler_counts.h"

@@ -115,7 +115,7 @@ static struct pevkit_error *place(struct pevkit_set *set, const struct open_orde
                                                .notices = &set->notices}));
     vector_for_each(counter, &set->counters)
         close_and_forget(&(*counter)->trial_fd);
-    set->owner->measured_thread = caller_alone ? __builtin_thread_pointer() : NULL;
+    set->owner->measured_thread = caller_alone ? thread_identity() : NULL;
     return NULL;
 }
 

@@ -48,7 +48,7 @@ static struct pevkit_error *retry_read(struct open_group *group, ssize_t result)
 ALWAYS_INLINE struct pevkit_error *sample_group(struct pevkit_set *set, struct open_group *group)
 {
     group->read_in_user_space = group->has_pages && group->enabled &&
-                                set->owner->measured_thread == __builtin_thread_pointer() &&
+                                set->owner->measured_thread == thread_identity() &&
                                 user_reads_sample(group);
     if (group->read_in_user_space)
         return NULL;

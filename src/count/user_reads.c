@@ -109,7 +109,7 @@ void user_reads_update(struct pevkit_set *set)
 struct pevkit_error *pevkit_set_read_values(struct pevkit_set *set, uint64_t *values)
 {
     /* A later thread may get an exited one's pointer, but then the page offers no index. */
-    if (UNLIKELY(!HAS_USER_COUNTERS || set->owner->direct_thread != __builtin_thread_pointer()))
+    if (UNLIKELY(!HAS_USER_COUNTERS || set->owner->direct_thread != thread_identity()))
         return set_read_values_slowly(set, values);
     const struct direct_counter *counter = set->direct;
     for (uint64_t *value = values;; value++, counter++) {
