@@ -113,7 +113,8 @@ static struct pevkit_error *print_json(FILE *out, const struct check_results *re
     json_auto_t *document = json_object();
     json_auto_t *checks = json_array();
     for (size_t i = 0; i < FACT_COUNT; i++)
-        TRY_ALLOC(!json_object_set_new(document, facts->all[i].name, json_text(facts->all[i].value)));
+        TRY_ALLOC(
+            !json_object_set_new(document, facts->all[i].name, json_text(facts->all[i].value)));
     vector_for_each(result, &results->list)
         TRY(json_push(checks,
                       json_pack("{ss ss so ss so s{so so so}}", "id", result->check->id, "status",
@@ -177,7 +178,8 @@ static void print_junit(FILE *out, const struct check_results *results, const st
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
             "  <testsuite name=\"pevkit check\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
             "skipped=\"%zu\">\n    <properties>\n",
-            results->list.count, check_count(results, CHECK_FAIL), check_count(results, CHECK_SKIP));
+            results->list.count, check_count(results, CHECK_FAIL),
+            check_count(results, CHECK_SKIP));
     for (size_t i = 0; i < FACT_COUNT; i++) {
         fprintf(out, "      <property name=\"%s\"", facts->all[i].name);
         print_xml(out, " value=\"", facts->all[i].value, "\"/>\n");

@@ -159,7 +159,8 @@ CHECK("exec.enable", "enable_on_exec starts a disabled event at the exec, and no
     expect_at_least("faults after it", count_of(fd), FAULTS_OF_A_PROGRAM);
 }
 
-CHECK("exec.enable-inherited", "An inherited enable_on_exec starts the copy of the task that execs.")
+CHECK("exec.enable-inherited",
+      "An inherited enable_on_exec starts the copy of the task that execs.")
 {
     int fd = open_event(FAULTS(.disabled = 1, .enable_on_exec = 1, .inherit = 1));
     in_child(exec_briefly);

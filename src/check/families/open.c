@@ -68,8 +68,8 @@ CHECK("open.unknown-read-format", "An unknown bit in read_format gives EINVAL.")
 CHECK("open.frequency-limit", "A rate above kernel.perf_event_max_sample_rate gives EINVAL.")
 {
     long limit = sysctl_number("kernel/perf_event_max_sample_rate", INT32_MAX);
-    expect_refused(SOFTWARE(CPU_CLOCK, .disabled = 1, .freq = 1, .sample_freq = (uint64_t)limit + 1),
-                   EINVAL);
+    expect_refused(
+        SOFTWARE(CPU_CLOCK, .disabled = 1, .freq = 1, .sample_freq = (uint64_t)limit + 1), EINVAL);
 }
 
 CHECK("open.period-limit", "A sample_period with its top bit set gives EINVAL.")
@@ -77,7 +77,8 @@ CHECK("open.period-limit", "A sample_period with its top bit set gives EINVAL.")
     expect_refused(FAULTS(.sample_period = UINT64_C(1) << 63), EINVAL);
 }
 
-CHECK("open.stack-depth-limit", "sample_max_stack above kernel.perf_event_max_stack gives EOVERFLOW.")
+CHECK("open.stack-depth-limit",
+      "sample_max_stack above kernel.perf_event_max_stack gives EOVERFLOW.")
 {
     long limit = sysctl_number("kernel/perf_event_max_stack", UINT16_MAX);
     if (limit >= UINT16_MAX)
@@ -102,9 +103,9 @@ CHECK("open.close-on-exec", "PERF_FLAG_FD_CLOEXEC, and nothing else, sets FD_CLO
 
 CHECK("open.software-branches", "A software event with a branch stack gives EOPNOTSUPP.")
 {
-    expect_refused(SAMPLED_FAULTS(PERF_SAMPLE_BRANCH_STACK,
-                                  .branch_sample_type = PERF_SAMPLE_BRANCH_ANY),
-                   EOPNOTSUPP);
+    expect_refused(
+        SAMPLED_FAULTS(PERF_SAMPLE_BRANCH_STACK, .branch_sample_type = PERF_SAMPLE_BRANCH_ANY),
+        EOPNOTSUPP);
 }
 
 CHECK("open.no-registers", "PERF_SAMPLE_REGS_USER with an empty mask gives EINVAL.")

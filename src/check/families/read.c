@@ -76,7 +76,8 @@ CHECK("read.id", "PERF_FORMAT_ID gives the number that the ID ioctl does.")
 CHECK("read.lost", "PERF_FORMAT_LOST counts the samples that a full ring had no room for.")
 {
     since_linux(6, 0);
-    struct perf_event_attr *attr = SAMPLED_FAULTS(0, .disabled = 1, .read_format = PERF_FORMAT_LOST);
+    struct perf_event_attr *attr =
+        SAMPLED_FAULTS(0, .disabled = 1, .read_format = PERF_FORMAT_LOST);
     struct stream *stream = stream_over(open_event(attr), attr, 1);
     size_t too_many = page_size() / 8;
     control(stream->fd, ENABLE, 0);

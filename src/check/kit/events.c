@@ -104,6 +104,25 @@ int open_member(struct perf_event_attr *attr, int leader)
     return expect_opened(attr, try_open(attr, 0, -1, leader, 0));
 }
 
+int open_if_offered(struct perf_event_attr *attr, const char *what)
+{
+    int fd = try_open(attr, 0, -1, -1, 0);
+    if (fd < 0 && (errno == EINVAL || errno == EOPNOTSUPP || errno == ENOENT))
+        skip("this machine has no %s", what);
+    return expect_opened(attr, fd);
+}
+
+void need_sample_rate(long rate)
+{
+    if (sysctl_number("kernel/perf_event_max_sample_rate", rate) < rate)
+        skip("kernel.perf_event_max_sample_rate is below %ld", rate);
+}
+
+void keep_inherited_copies_apart(void)
+{
+    open_event(DUMMY());
+}
+
 void expect_refused(struct perf_event_attr *attr, int errnum)
 {
     expect_errno("perf_event_open", try_open(attr, 0, -1, -1, 0), errnum);
@@ -131,6 +150,15 @@ uint64_t count_of(int fd)
     return count;
 }
 
+uint64_t count_during(int fd, void (*work)(void))
+{
+    control(fd, RESET, 0);
+    control(fd, ENABLE, 0);
+    work();
+    control(fd, DISABLE, 0);
+    return count_of(fd);
+}
+
 struct timed_count timed_count_of(int fd)
 {
     uint64_t words[3];
@@ -140,17 +168,21 @@ struct timed_count timed_count_of(int fd)
 
 bool counters_work_here(void)
 {
-    struct perf_event_attr *attr = INSTRUCTIONS(.read_format = BOTH_TIMES);
-    AUTO_CLOSE int fd = try_open(attr, 0, -1, -1, 0);
-    if (fd < 0 && errno == ENOENT)
-        skip("this machine has no hardware counters");
-    expect_opened(attr, fd);
+    AUTO_CLOSE int fd = open_event(INSTRUCTIONS(.read_format = BOTH_TIMES));
     run_loop(10000);
     return timed_count_of(fd).running > 0;
 }
 
+bool machine_has_counters(void)
+{
+    AUTO_CLOSE int fd = try_open(INSTRUCTIONS(), 0, -1, -1, 0);
+    return fd >= 0 || (errno != ENOENT && errno != EOPNOTSUPP);
+}
+
 void need_counters(void)
 {
+    if (!machine_has_counters())
+        skip("this machine has no hardware counters");
     for (int n = 0; nth_cpu(n) >= 0; n++) {
         move_to_cpu(nth_cpu(n));
         if (counters_work_here())

@@ -54,6 +54,18 @@ int open_on(struct perf_event_attr *attr, pid_t pid, int cpu);
 int open_event(struct perf_event_attr *attr);
 int open_member(struct perf_event_attr *attr, int leader);
 
+/* For what only some machines can do, which the others refuse in several ways: a skip. */
+int open_if_offered(struct perf_event_attr *attr, const char *what);
+
+/* Skips if kernel.perf_event_max_sample_rate is lower. */
+void need_sample_rate(long rate);
+
+/*
+ * At a switch, the kernel may trade a parent's events for its child's copies, if they are all alike.
+ * This opens one that is not inherited.
+ */
+void keep_inherited_copies_apart(void);
+
 void expect_refused(struct perf_event_attr *attr, int errnum);
 
 /* An ioctl that must succeed. */
@@ -67,6 +79,8 @@ void read_words(int fd, uint64_t *words, size_t count);
 
 /* For an event with no read_format. */
 uint64_t count_of(int fd);
+/* Resets and enables the event, runs `work`, disables the event and reads it. */
+uint64_t count_during(int fd, void (*work)(void));
 
 struct timed_count {
     uint64_t value;
@@ -77,7 +91,9 @@ struct timed_count {
 /* For an event with BOTH_TIMES. */
 struct timed_count timed_count_of(int fd);
 
-/* Skips without hardware counters. Keeps the thread on a CPU that has those of the generic events. */
+bool machine_has_counters(void);
+/* Skips without hardware counters. Keeps the thread on a CPU that has those of the generic events.
+ */
 void need_counters(void);
 /* Whether generic hardware events count on the calling thread's CPU, which a hybrid's may not. */
 bool counters_work_here(void);

@@ -1,6 +1,8 @@
 #include "check/kit/records.h"
 
 #include "check/kit/work.h"
+#include "kernel/sysctl.h"
+#include "kernel/user_counter.h"
 #include <sys/mman.h>
 
 struct perf_event_mmap_page *try_map(int fd, size_t data_pages, int protection)
@@ -47,6 +49,29 @@ struct stream *stream_on(struct perf_event_attr *attr, pid_t pid, int cpu)
 struct stream *open_stream(struct perf_event_attr *attr)
 {
     return stream_on(attr, 0, -1);
+}
+
+const struct perf_event_mmap_page *need_user_reads(struct perf_event_attr *attr, int *fd)
+{
+    need_counters();
+    if (!HAS_USER_COUNTERS)
+        skip("pevkit reads no counter in user space on this architecture");
+#ifdef __aarch64__
+    if (sysctl_number("kernel/perf_user_access", 0) != 1)
+        skip("kernel.perf_user_access is not 1");
+    attr->config1 = 1 << 1; /* the PMU's "rdpmc" term */
+#endif
+    *fd = open_event(attr);
+    const struct perf_event_mmap_page *page = map_pages(*fd, 0, PROT_READ);
+    if (!page->cap_user_rdpmc)
+        skip("the page does not offer cap_user_rdpmc");
+    return page;
+}
+
+void spin_until_records(struct stream *stream)
+{
+    for (int waits = 0; waits < 1000 && ring_begin(&stream->ring) == 0; waits++)
+        spin_ns(NS_PER_MS);
 }
 
 static void decode_sample(struct record *sample, uint64_t fields)

@@ -39,6 +39,12 @@ struct stream *stream_on(struct perf_event_attr *attr, pid_t pid, int cpu);
 /* On the calling thread. */
 struct stream *open_stream(struct perf_event_attr *attr);
 
+/* Opens a counter and maps its page. Skips unless that offers reads in user space. */
+const struct perf_event_mmap_page *need_user_reads(struct perf_event_attr *attr, int *fd);
+
+/* Uses CPU time until the ring has something to read, or for at most a second. */
+void spin_until_records(struct stream *stream);
+
 struct record next_record(struct stream *stream);
 struct record next_of_type(struct stream *stream, uint32_t type);
 /* The next of that type, which must exist. */

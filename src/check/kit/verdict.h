@@ -14,7 +14,8 @@
 #define DEFINE_CHECK(line, id, rule, alone) DEFINE_CHECK_AT(line, id, rule, alone)
 #define DEFINE_CHECK_AT(line, id, rule, alone)                                                     \
     static void check_at_line_##line(void);                                                        \
-    __attribute__((used, section("pevkit_checks"))) static const struct check *const entry_##line = \
+    __attribute__((used,                                                                           \
+                   section("pevkit_checks"))) static const struct check *const entry_##line =      \
         &(const struct check){id, rule, check_at_line_##line, alone};                              \
     static void check_at_line_##line(void)
 

@@ -1,0 +1,156 @@
+/* Events with different scopes and lifetimes in one of the library's lists, merged by time. */
+#include "base/hash_map.h"
+#include "check/kit.h"
+#include <pevkit.h>
+#include <sys/prctl.h>
+
+enum {
+    RATE = 4000,
+    STEPS = 4
+};
+
+static const char *const step_names[] = {"", "step 1", "step 2", "step 3", "step 4"};
+
+struct story {
+    struct pevkit_event_list *list;
+    struct pevkit_event *clock;
+    struct pevkit_event *cycles;
+    struct pevkit_event *switches;
+    struct pevkit_event *carrier;
+    uint64_t start_time;
+    size_t step;
+    uint64_t cycles_at_step[STEPS + 1];
+    uint64_t own_switches;
+    struct hash_map running_by_cpu;
+    struct hash_map seen_leaving;    /* by tid */
+    struct hash_map left_unrecorded; /* by tid */
+};
+
+static void open_list(struct story *story, const char *cycles_name)
+{
+    struct pevkit_session *session;
+    expect_ok(pevkit_session_create(NULL, &session));
+    expect_ok(pevkit_event_list_create(&story->list));
+    struct pevkit_event_list *list = story->list;
+    expect_ok(pevkit_event_list_add(list, "cpu-clock:u", &story->clock));
+    expect_ok(pevkit_event_list_add(list, cycles_name, &story->cycles));
+    expect_ok(pevkit_event_list_add(list, "sched:sched_switch", &story->switches));
+    expect_ok(pevkit_event_list_add(list, "dummy:u", &story->carrier));
+    pevkit_event_set_flags(story->switches, PEVKIT_EVENT_SYSTEM_WIDE | PEVKIT_EVENT_IMMEDIATE);
+    pevkit_event_set_flags(story->carrier, PEVKIT_EVENT_CARRIER);
+    pevkit_event_attr(story->carrier)->sample_period = 1;
+    expect_ok(pevkit_event_list_move(list, story->cycles, 0));
+
+    /* A busy machine can switch more often than a ring holds. */
+    struct pevkit_open_options options = {
+        .size = sizeof options, .frequency = RATE, .drain_in_background = true};
+    expect_ok(pevkit_event_list_open(list, session, &options));
+    expect_ok(pevkit_event_list_map(list, 0));
+    expect_equal("the place of the cycles event", pevkit_event_info(story->cycles)->index, 0);
+    const struct perf_event_attr *first = pevkit_event_attr(story->cycles);
+    expect_equal("whether it carries names or mappings", first->comm || first->mmap, false);
+}
+
+static void spin_and_sleep(void)
+{
+    spin_ns(50 * NS_PER_MS);
+    usleep(50000);
+}
+
+static void act_out(struct story *story)
+{
+    story->start_time = clock_now_ns();
+    expect_ok(pevkit_event_list_enable(story->list));
+    expect_ok(pevkit_event_disable(story->clock));
+    spin_and_sleep();
+    prctl(PR_SET_NAME, step_names[1]);
+    expect_ok(pevkit_event_disable(story->cycles));
+    prctl(PR_SET_NAME, step_names[2]);
+    spin_and_sleep();
+    prctl(PR_SET_NAME, step_names[3]);
+    expect_ok(pevkit_event_enable(story->cycles));
+    prctl(PR_SET_NAME, step_names[4]);
+    spin_and_sleep();
+    expect_ok(pevkit_event_list_disable(story->list));
+}
+
+static uint32_t raw_field(const struct pevkit_record *record, const char *name)
+{
+    struct cursor fields = cursor_over(record->sample.raw, record->sample.raw_size);
+    cursor_take(&fields, tracepoint_field_offset(record->event->tracepoint_format, name));
+    return cursor_u32(&fields);
+}
+
+static void follow_switch(struct story *story, const struct pevkit_record *record)
+{
+    const struct hash_entry *running = hash_map_find(&story->running_by_cpu, record->cpu);
+    uint32_t leaving = raw_field(record, " prev_pid;");
+    expect_ok(hash_map_put(&story->seen_leaving, leaving, 1));
+    if (running && running->value != leaving)
+        expect_ok(hash_map_put(&story->left_unrecorded, running->value, leaving));
+    expect_ok(hash_map_put(&story->running_by_cpu, record->cpu, raw_field(record, " next_pid;")));
+    story->own_switches += leaving == (uint32_t)gettid();
+}
+
+static void follow_rename(struct story *story, const struct pevkit_record *record)
+{
+    expect_between("renames", ++story->step, 1, STEPS);
+    expect_text("the next name", record->comm.name, step_names[story->step]);
+    expect_equal("whether the dummy carried it", record->event == pevkit_event_info(story->carrier),
+                 true);
+}
+
+static void follow(struct story *story, const struct pevkit_record *record)
+{
+    expect_at_least("a record's time", record->time, 1);
+    if (record->type == PERF_RECORD_LOST)
+        skip("this machine switches tasks faster than its rings could be read");
+    /* What is older describes the process as the list found it. */
+    if (record->type == PERF_RECORD_COMM && record->tid == (uint32_t)gettid() &&
+        record->time > story->start_time)
+        follow_rename(story, record);
+    if (record->type == PERF_RECORD_SAMPLE && record->event == pevkit_event_info(story->cycles))
+        story->cycles_at_step[story->step]++;
+    if (record->type == PERF_RECORD_SAMPLE && record->event == pevkit_event_info(story->switches))
+        follow_switch(story, record);
+}
+
+/*
+ * Some sandboxes' kernels write no sample at all while one of their own tasks runs. So a task that
+ * was never once seen to leave may break a CPU's chain, and no other may.
+ */
+static void judge_chains(const struct story *story)
+{
+    hash_map_for_each(task, &story->left_unrecorded)
+        if (hash_map_find(&story->seen_leaving, task->key))
+            fail("the next task to leave a CPU: expected %d, observed %d", (int)task->key,
+                 (int)task->value);
+    if (story->left_unrecorded.count)
+        note("not judged: the switches away from %zu tasks, none of which the kernel reported",
+             story->left_unrecorded.count);
+}
+
+CHECK("track.switch",
+      "In a merged stream, renames, samples and each CPU's switches tell one story.")
+{
+    tracepoint_id("sched/sched_switch");
+    need_sample_rate(RATE);
+    bool has_cycles = machine_has_counters();
+    note("sampled %s", has_cycles ? "cycles" : "task-clock for cycles");
+    struct story story = {0};
+    open_list(&story, has_cycles ? "cycles:u" : "task-clock:u");
+    act_out(&story);
+    for (;;) {
+        const struct pevkit_record *record;
+        expect_ok(pevkit_event_list_next(story.list, &record));
+        if (!record)
+            break;
+        follow(&story, record);
+    }
+    expect_equal("renames", story.step, STEPS);
+    expect_at_least("samples before the first rename", story.cycles_at_step[0], 1);
+    expect_equal("samples between the second and the third", story.cycles_at_step[2], 0);
+    expect_at_least("samples after the fourth", story.cycles_at_step[4], 1);
+    expect_at_least("switches away from the thread", story.own_switches, 3);
+    judge_chains(&story);
+}
