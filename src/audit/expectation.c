@@ -1,26 +1,16 @@
 /* An expectation's [config]: where it applies, and the command that it describes. */
 #include "audit/expectation.h"
 
+#include "base/file.h"
 #include "base/text.h"
-#include <ftw.h>
 #include <sys/utsname.h>
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
 
 void pevkit_expectation_destroy(struct pevkit_expectation *expectation)
 {
-    enum {
-        OPEN_FOLDERS = 8
-    };
     if (!expectation)
         return;
     if (expectation->folder)
-        nftw(expectation->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        file_remove_tree(expectation->folder);
     free(expectation->folder);
     vector_deinit(&expectation->events);
     pevkit_notices_deinit(&expectation->notices);

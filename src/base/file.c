@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include <ctype.h>
 #include <fcntl.h>
+#include <ftw.h>
 
 enum {
     READ_SIZE = 16 * 1024
@@ -57,4 +58,17 @@ struct pevkit_error *file_write_all(int fd, const char *name, const void *bytes,
         done += (size_t)written;
     }
     return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    const int open_folders = 8;
+    nftw(path, remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

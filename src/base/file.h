@@ -13,3 +13,6 @@ MUST_USE PRINTF_LIKE(3) bool file_read_short(char *text, size_t size, const char
 
 MUST_USE struct pevkit_error *file_write_all(int fd, const char *name, const void *bytes,
                                              size_t size);
+
+/* Removes a folder and all that it can below it, following no link and crossing no mount. */
+void file_remove_tree(const char *path);
