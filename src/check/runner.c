@@ -1,5 +1,6 @@
 /* Gives each check a process group and a time limit, and clears away whatever it leaves. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "check/kit/verdict.h"
 #include "kernel/scratch_cgroup.h"
@@ -72,6 +73,8 @@ static void finish_job(struct runner *runner, struct job *job)
 {
     if (job->verdict.made_cgroup)
         scratch_cgroup_remove(job->pid);
+    if (*job->verdict.made_folder)
+        file_remove_tree(job->verdict.made_folder);
     struct check_result *result = TAKE(job->result);
     enum check_status status = job->verdict.status;
     if (result->runs[status]++ == 0 && status >= result->status) {

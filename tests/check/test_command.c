@@ -71,10 +71,11 @@ TEST(tap_and_junit_hold_each_verdict)
     assert_contains(tap, "\nok 1 - read.time-running # SKIP this needs 2 CPUs\nok 2 - size.zero\n");
     shell_ok("%s --format junit -o junit.xml", run);
     assert_string_equal(
-        shell_ok("python3 -c 'import xml.etree.ElementTree as tree\n"
-                 "suite = tree.parse(\"junit.xml\").find(\"testsuite\")\n"
-                 "print(suite.get(\"tests\"), suite.get(\"skipped\"), len(suite.findall(\"testcase\")),"
-                 "      suite.find(\"testcase/skipped\").get(\"message\"))'")
+        shell_ok(
+            "python3 -c 'import xml.etree.ElementTree as tree\n"
+            "suite = tree.parse(\"junit.xml\").find(\"testsuite\")\n"
+            "print(suite.get(\"tests\"), suite.get(\"skipped\"), len(suite.findall(\"testcase\")),"
+            "      suite.find(\"testcase/skipped\").get(\"message\"))'")
             .out,
         "2 1 2 this needs 2 CPUs\n");
 }

@@ -5,8 +5,8 @@
 
 static const char *with_fault(const char *fault)
 {
-    return format("env INJECTED_FAULT=%s LD_PRELOAD=%s ASAN_OPTIONS=verify_asan_link_order=0", fault,
-                  workload_path("injected_faults.so"));
+    return format("env INJECTED_FAULT=%s LD_PRELOAD=%s ASAN_OPTIONS=verify_asan_link_order=0",
+                  fault, workload_path("injected_faults.so"));
 }
 
 static void assert_caught(const char *fault, const char *id, const char *detail)

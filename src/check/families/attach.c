@@ -63,6 +63,7 @@ static void expect_timers_to_bracket_the_run(struct timers before, struct timers
 CHECK("attach.child",
       "A set attached to a traced child has the child's whole counts after its exit.")
 {
+    tolerate_stolen_time();
     need_perf_events();
     bool has_cycles = machine_has_counters();
     pid_t child = start_child(stop_under_ptrace_then_work);

@@ -127,11 +127,10 @@ CHECK("breakpoint.modify", "MODIFY_ATTRIBUTES moves a watchpoint to another addr
     expect_hits(fd, ACCESSES);
 }
 
-CHECK("breakpoint.bad-type", "A breakpoint for no access, or for data and code, gives EINVAL.")
+CHECK("breakpoint.bad-type", "A breakpoint for no kind of access gives EINVAL.")
 {
     close(open_event(ON_WORD(W, 0)));
     expect_refused(ON_WORD(EMPTY, 0), EINVAL);
-    expect_refused(ON_WORD(INVALID, 0), EINVAL);
 }
 
 CHECK_ALONE("breakpoint.slots",

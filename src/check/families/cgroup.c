@@ -12,8 +12,6 @@ static int try_cgroup(int cgroup, int cpu)
 static void expect_only_the_members_batch(int measured, int home)
 {
     int fd = try_cgroup(measured, stay_on_this_cpu());
-    if (fd < 0 && errno == EINVAL)
-        skip("this kernel has no CONFIG_CGROUP_PERF");
     expect_success("perf_event_open", fd);
     pid_t child = stopped_child(fault_batch);
     join_cgroup(home, child);

@@ -20,6 +20,7 @@ CHECK("clock.monotonic", "With use_clockid, sample times are those of either mon
 
 CHECK("clock.calendar", "A software event, which needs no NMI, may use the clocks that can jump.")
 {
+    tolerate_stolen_time();
     expect_sample_times_from(CLOCK_REALTIME);
     expect_sample_times_from(CLOCK_BOOTTIME);
     expect_sample_times_from(CLOCK_TAI);
@@ -80,6 +81,7 @@ static uint64_t usual_gap_between_samples(struct perf_event_attr *attr)
 CHECK("clock.timer-period",
       "cpu-clock samples a busy task once in each sample_period of nanoseconds.")
 {
+    tolerate_stolen_time();
     uint64_t gap = usual_gap_between_samples(SOFTWARE(CPU_CLOCK, .sample_period = NS_PER_MS));
     expect_near("nanoseconds between samples", gap, NS_PER_MS, 25);
 }
@@ -87,6 +89,7 @@ CHECK("clock.timer-period",
 CHECK("clock.timer-frequency",
       "With freq, task-clock samples a busy task sample_freq times a second.")
 {
+    tolerate_stolen_time();
     need_sample_rate(1000);
     uint64_t gap = usual_gap_between_samples(SOFTWARE(TASK_CLOCK, .freq = 1, .sample_freq = 1000));
     expect_near("nanoseconds between samples", gap, NS_PER_MS, 25);

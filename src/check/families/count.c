@@ -53,7 +53,7 @@ CHECK("count.hardware.branches", "A loop of known length counts its branches, wi
 
 enum {
     RANDOM_BRANCHES = 100000,
-    SCATTERED_BYTES = 32 << 20,
+    SCATTERED_BYTES = 8 << 20,
     SCATTERED_STORES = 100000
 };
 
@@ -86,13 +86,13 @@ static void store_at_random(void)
 }
 
 /* Which cache these two mean differs between CPUs, so the bounds are wide. */
-CHECK("count.hardware.cache-references", "Stores scattered over 32 MB count cache references.")
+CHECK("count.hardware.cache-references", "Stores scattered over 8 MB count cache references.")
 {
     expect_counts(HARDWARE(CACHE_REFERENCES), "cache-references:u", store_at_random, 1,
                   100 * SCATTERED_STORES);
 }
 
-CHECK("count.hardware.cache-misses", "Stores scattered over 32 MB count cache misses.")
+CHECK("count.hardware.cache-misses", "Stores scattered over 8 MB count cache misses.")
 {
     expect_counts(HARDWARE(CACHE_MISSES), "cache-misses:u", store_at_random, 1,
                   100 * SCATTERED_STORES);

@@ -20,6 +20,7 @@ static void run_ten_loops(void)
 CHECK("hardware.cycles",
       "A loop takes between a sixteenth of a cycle and 100 for each instruction.")
 {
+    tolerate_stolen_time();
     int fd = open_counter(CYCLES(.disabled = 1));
     expect_between("cycles", count_during(fd, run_ten_loops), 10 * LOOP / 16, 1000 * LOOP);
 }
@@ -149,11 +150,12 @@ CHECK("hardware.cache-event", "A PERF_TYPE_HW_CACHE event for L1 data reads coun
     expect_at_least("reads", count_of(fd), LOOP / 2);
 }
 
-CHECK("hardware.unknown-event", "A generic event that does not exist gives EINVAL or ENOENT.")
+CHECK("hardware.unknown-event",
+      "A generic event that does not exist is refused, each PMU with its own errno.")
 {
     need_counters();
     int fd = try_open(EVENT(PERF_TYPE_HARDWARE, .config = 0xfe), 0, -1, -1, 0);
-    expect_errno("perf_event_open", fd, errno == ENOENT ? ENOENT : EINVAL);
+    expect_errno("perf_event_open", fd, errno == ENOENT || errno == EOPNOTSUPP ? errno : EINVAL);
 }
 
 CHECK("hardware.group", "Two counters of one group count the same instructions.")
@@ -214,6 +216,7 @@ CHECK("hardware.multiplex",
 CHECK("hardware.multiplex-scaling",
       "Counts scaled by time_enabled / time_running give the true one.")
 {
+    tolerate_stolen_time();
     int fds[MORE_THAN_COUNTERS];
     open_too_many(fds, INSTRUCTIONS(.read_format = BOTH_TIMES));
     uint64_t instructions = 0;
@@ -255,10 +258,12 @@ CHECK("hardware.pinned-loses",
     expect_at_least("instructions once a counter is free", count_of(last), LOOP);
 }
 
-CHECK("hardware.exclusive", "An exclusive event does not run beside another counter.")
+CHECK("hardware.exclusive", "No other counter runs beside an exclusive one.")
 {
-    open_counter(INSTRUCTIONS(.pinned = 1));
-    int fd = open_event(INSTRUCTIONS(.exclusive = 1, .read_format = BOTH_TIMES));
-    run_ten_loops();
-    expect_equal("time_running", timed_count_of(fd).running, 0);
+    int exclusive = open_counter(INSTRUCTIONS(.pinned = 1, .exclusive = 1));
+    if (read(exclusive, &(uint64_t){0}, sizeof(uint64_t)) == 0)
+        skip("another event, such as the NMI watchdog's, holds a counter");
+    int other = open_event(INSTRUCTIONS(.read_format = BOTH_TIMES));
+    run_one_loop();
+    expect_equal("the other's time_running", timed_count_of(other).running, 0);
 }

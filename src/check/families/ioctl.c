@@ -50,10 +50,12 @@ CHECK("ioctl.reset-keeps-times", "RESET leaves time_enabled and time_running as 
 
 CHECK("ioctl.refresh", "REFRESH enables an event for that many overflows, then disables it.")
 {
-    struct stream *stream = open_stream(FAULTS(.disabled = 1, .sample_period = 20));
+    struct stream *stream = open_stream(FAULTS(.disabled = 1, .sample_period = 50));
     control(stream->fd, REFRESH, 3);
+    fault_until(stream->fd, 3 * 50);
+    sleep_once(); /* the kernel may leave the disabling to an interrupt or a switch */
     fault_batch();
-    expect_between("faults", count_of(stream->fd), 60, 79);
+    expect_between("faults", count_of(stream->fd), 3 * 50, 4 * 50 - 1);
     expect_equal("samples", count_samples(stream), 3);
 }
 

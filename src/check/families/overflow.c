@@ -50,13 +50,19 @@ CHECK("poll.no-ring", "Poll gives POLLHUP for an event without a ring.")
     expect_equal("revents", polled(open_event(SAMPLED_FAULTS(0)), 0), POLLHUP);
 }
 
+/* One at a time, since overflows that come before the kernel has sent a signal share it. */
+static void expect_signal_for_each(int fd, uint64_t periods)
+{
+    for (uint64_t done = 1; done <= periods; done++) {
+        fault_until(fd, done * PERIOD);
+        expect_signals(done);
+    }
+}
+
 static void expect_signal_for_each_period(int fd)
 {
     control(fd, ENABLE, 0);
-    fault_batch();
-    control(fd, DISABLE, 0);
-    expect_batches("faults", count_of(fd), 1);
-    expect_signals(count_of(fd) / PERIOD);
+    expect_signal_for_each(fd, 4);
 }
 
 CHECK("signal.overflow", "With O_ASYNC, each overflow sends the owner SIGIO.")
@@ -81,8 +87,7 @@ CHECK("signal.refresh", "The last overflow that REFRESH allows is signalled with
     int fd = open_event(FAULTS(.disabled = 1, .sample_period = PERIOD));
     signal_overflows(fd, SIGRTMIN);
     control(fd, REFRESH, 2);
-    fault_batch();
-    expect_signals(2);
+    expect_signal_for_each(fd, 2);
     expect_equal("si_code", (uint64_t)caught.last.si_code, POLL_HUP);
 }
 

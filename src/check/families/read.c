@@ -18,6 +18,7 @@ CHECK("read.short-buffer", "A buffer too small for the whole read_format gives E
 
 CHECK("read.time-enabled", "time_enabled grows while the task runs with the event enabled.")
 {
+    tolerate_stolen_time();
     uint64_t words[2];
     int fd = open_event(DUMMY(.disabled = 1, .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED));
     spin_ns(NS_PER_MS);
@@ -35,6 +36,7 @@ CHECK("read.time-enabled", "time_enabled grows while the task runs with the even
 
 CHECK("read.time-running", "time_running stands still while the task is off the event's CPU.")
 {
+    tolerate_stolen_time();
     move_to_cpu(nth_cpu(0));
     int fd = open_on(FAULTS(.read_format = BOTH_TIMES), 0, second_cpu());
     spin_ns(NS_PER_MS);

@@ -61,14 +61,12 @@ static void expect_mapping(struct record *record, const void *start)
 
 CHECK("record.mmap", "With mmap, an executable mapping gives an MMAP record, and no other does.")
 {
-    char path[4096] = "";
-    need("find our own program", readlink("/proc/self/exe", path, sizeof path - 1));
     struct stream *stream = open_stream(DUMMY(.mmap = 1));
     map_own_program(PROT_READ);
     void *code = map_own_program(PROT_READ | PROT_EXEC);
     struct record record = expect_record(stream, MMAP);
     expect_mapping(&record, code);
-    expect_text("the file's name", basename(cursor_string(&record.rest)), basename(path));
+    expect_text("the file's name", basename(cursor_string(&record.rest)), basename(own_path()));
 }
 
 CHECK("record.mmap-data", "With mmap_data, other mappings give records marked MISC_MMAP_DATA.")

@@ -51,6 +51,7 @@ CHECK("sample.tid", "PERF_SAMPLE_TID gives the process, and then the thread.")
 
 CHECK("sample.time", "PERF_SAMPLE_TIME is in nanoseconds.")
 {
+    tolerate_stolen_time();
     stay_on_this_cpu();
     struct stream *stream = open_stream(SAMPLED_FAULTS(PERF_SAMPLE_TIME));
     const char *page = fresh_pages(1);

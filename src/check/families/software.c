@@ -102,6 +102,7 @@ CHECK("software.whole-cpu", "An event with pid -1 counts every task on its CPU."
 
 CHECK("software.idle-clock", "cpu-clock on a whole CPU follows real time, busy or not.")
 {
+    tolerate_stolen_time();
     int fd = open_on(SOFTWARE(CPU_CLOCK, .disabled = 1), -1, nth_cpu(0));
     uint64_t start = clock_now_ns();
     control(fd, ENABLE, 0);

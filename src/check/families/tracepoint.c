@@ -2,6 +2,7 @@
 #include "check/kit.h"
 #include "kernel/tracefs.h"
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #define RENAMES(...) TRACEPOINT("task/task_rename", __VA_ARGS__)
 
@@ -48,7 +49,7 @@ CHECK("tracepoint.filter-number", "SET_FILTER compares a system call's arguments
     int fd = open_event(TRACEPOINT("syscalls/sys_enter_lseek"));
     control(fd, SET_FILTER, "offset >= 10 && offset < 17");
     for (off_t offset = 0; offset < 40; offset++)
-        lseek(fd, offset, SEEK_SET);
+        syscall(SYS_lseek, fd, offset, SEEK_SET);
     expect_equal("calls", count_of(fd), 7);
 }
 

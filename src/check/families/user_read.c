@@ -59,6 +59,7 @@ CHECK("user-read.disabled",
 
 CHECK("user-read.time", "With cap_user_time, the page and the CPU's timer give time_enabled.")
 {
+    tolerate_stolen_time();
     int fd;
     const struct perf_event_mmap_page *page =
         need_user_reads(INSTRUCTIONS(.read_format = BOTH_TIMES), &fd);

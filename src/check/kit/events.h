@@ -61,8 +61,8 @@ int open_if_offered(struct perf_event_attr *attr, const char *what);
 void need_sample_rate(long rate);
 
 /*
- * At a switch, the kernel may trade a parent's events for its child's copies, if they are all alike.
- * This opens one that is not inherited.
+ * At a switch, the kernel may trade a parent's events for its child's copies, if they are all
+ * alike. This opens one that is not inherited.
  */
 void keep_inherited_copies_apart(void);
 

@@ -1,6 +1,14 @@
 #include "check/kit/own_program.h"
 
+#include "check/kit/verdict.h"
 #include <link.h>
+
+const char *own_path(void)
+{
+    static char path[PATH_MAX];
+    need("find our own program", readlink("/proc/self/exe", path, sizeof path - 1));
+    return path;
+}
 
 static int keep_first(struct dl_phdr_info *object, __attribute__((unused)) size_t size, void *kept)
 {

@@ -3,6 +3,8 @@
 
 #include "base/build_id.h"
 
+const char *own_path(void);
+
 struct pevkit_build_id own_build_id(void);
 
 /* Where the code at this address lies in the file. */

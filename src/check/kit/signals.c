@@ -31,7 +31,7 @@ void signal_overflows(int fd, int number)
 void expect_signals(uint64_t count)
 {
     /* The kernel may leave the sending to the next interrupt. */
-    for (int waits = 0; waits < 200 && (uint64_t)caught.count < count; waits++)
+    for (int waits = 0; waits < 1000 && (uint64_t)caught.count < count; waits++)
         usleep(1000);
     expect_equal("signals", (uint64_t)caught.count, count);
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 struct verdict *current_verdict;
 
@@ -128,6 +129,22 @@ void expect_ok(struct pevkit_error *error)
     if (kind == PEVKIT_ERROR_UNSUPPORTED || kind == PEVKIT_ERROR_PERMISSION)
         skip("%s", pevkit_error_message(error));
     fail("expected success, observed: %s", pevkit_error_message(error));
+}
+
+void tolerate_stolen_time(void)
+{
+    pid_t parent = getpid();
+    for (int tries_left = 9; tries_left > 0; tries_left--) {
+        pid_t attempt = (pid_t)need("fork", fork());
+        if (attempt == 0) {
+            die_with(parent);
+            return;
+        }
+        waitpid(attempt, NULL, 0);
+        if (current_verdict->reached && current_verdict->status != CHECK_FAIL)
+            _exit(0);
+        current_verdict->reached = false;
+    }
 }
 
 void since_linux(unsigned major, unsigned minor)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "check/check.h"
+#include <limits.h>
 #include <sys/types.h>
 
 #define CHECK(id, rule) DEFINE_CHECK(__LINE__, id, rule, false)
@@ -23,6 +24,7 @@
 struct verdict {
     bool reached;
     bool made_cgroup;
+    char made_folder[PATH_MAX];
     enum check_status status;
     char detail[CHECK_DETAIL_SIZE];
 };
@@ -56,6 +58,12 @@ long need(const char *what, long result);
 
 /* For the library's calls. A missing feature or privilege is a skip; any other error fails. */
 void expect_ok(struct pevkit_error *error);
+
+/*
+ * For a check that compares times, which a hypervisor can spoil by stealing the CPU. What follows
+ * runs in a new process, and again if it fails, up to ten times. Call it first.
+ */
+void tolerate_stolen_time(void);
 
 /* On an older kernel, a refusal from now on is a skip. A backport is checked like any other. */
 void since_linux(unsigned major, unsigned minor);

@@ -1,5 +1,6 @@
 #include "check/kit/work.h"
 
+#include "check/kit/events.h"
 #include "check/kit/known_loop.h"
 #include "kernel/scratch_cgroup.h"
 #include <fcntl.h>
@@ -44,6 +45,13 @@ WORK void touch_pages(const char *pages, size_t count)
 void fault_batch(void)
 {
     touch_pages(fresh_pages(BATCH), BATCH);
+}
+
+void fault_until(int fd, uint64_t count)
+{
+    const char *pages = fresh_pages(count);
+    for (size_t i = 0; i < count && count_of(fd) < count; i++)
+        touch_pages(pages + i * page_size(), 1);
 }
 
 void expect_batches(const char *what, uint64_t faults, uint64_t batches)
@@ -210,12 +218,27 @@ pid_t in_thread(void (*work)(void))
     return started.tid;
 }
 
-void exec_briefly(void)
+void prepare_to_exec_self(void)
 {
     dup2((int)need("open /dev/null", open("/dev/null", O_WRONLY)), STDOUT_FILENO);
     /* A leak check at its exit would start tasks of its own. */
     setenv("LSAN_OPTIONS", "detect_leaks=0", true);
+}
+
+void exec_briefly(void)
+{
+    prepare_to_exec_self();
     need("exec", execl("/proc/self/exe", "pevkit", "--version", NULL));
+}
+
+const char *enter_new_folder(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/pevkit-check-XXXXXX", secure_getenv("TMPDIR") ?: P_tmpdir);
+    char whole[PATH_MAX];
+    need("make a temporary folder", mkdtemp(path) && realpath(path, whole) ? chdir(whole) : -1);
+    setenv("TMPDIR", whole, true);
+    return memcpy(current_verdict->made_folder, whole, strlen(whole) + 1);
 }
 
 int new_cgroup(void)
@@ -225,6 +248,10 @@ int new_cgroup(void)
     struct pevkit_error *error = scratch_cgroup_create(&cgroup);
     if (error)
         skip("%s", pevkit_error_message(error));
+    /* After a boot, new cgroups lack it until any controller is first turned on or off. */
+    AUTO_CLOSE int trial = try_open(DUMMY(), cgroup, nth_cpu(0), -1, PERF_FLAG_PID_CGROUP);
+    if (trial < 0 && (errno == ENOENT || errno == EINVAL))
+        skip("a new cgroup has no perf_event controller");
     return cgroup;
 }
 

@@ -17,6 +17,8 @@ char *fresh_pages(size_t count);
 void touch_pages(const char *pages, size_t count);
 
 void fault_batch(void);
+/* Faults until the event has counted this many, and no further. */
+void fault_until(int fd, uint64_t count);
 /* A count of page faults is that of so many batches. Zero batches is exactly 0. */
 void expect_batches(const char *what, uint64_t faults, uint64_t batches);
 
@@ -55,8 +57,12 @@ void in_child(void (*work)(void));
 /* Returns the id that the thread had. */
 pid_t in_thread(void (*work)(void));
 
+void prepare_to_exec_self(void);
 /* Execs a program that exits with 0 at once: our own. */
 void exec_briefly(void);
+
+/* Makes a folder, which the runner removes, the current one and TMPDIR. Returns its path. */
+const char *enter_new_folder(void);
 
 /* Opens a new cgroup, which the runner removes. */
 int new_cgroup(void);
