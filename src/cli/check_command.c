@@ -10,7 +10,7 @@ static bool list_only;
 static struct text_list exclusions;
 static uint64_t repeat = 1;
 static uint64_t jobs = 4;
-static uint64_t time_limit_ns = 5 * NS_PER_SECOND;
+static uint64_t time_limit_ns = 30 * NS_PER_SECOND;
 
 static struct pevkit_error *run_rounds(struct check_results *results)
 {
@@ -54,7 +54,7 @@ static const struct option_group check_options = {
                    "run each check N times; one failure fails it"),
             OPTION('j', "jobs", "N", store_positive, &jobs, "run N checks at a time (default 4)"),
             OPTION(0, "timeout", "TIME", store_seconds, &time_limit_ns,
-                   "fail a check that takes longer (default 5s)"),
+                   "fail a check that takes longer (default 30s)"),
             OPTION(0, "format", "text|json|tap|junit", store_choice, &format,
                    "how to print the verdicts"),
             OPTION('o', "output", "FILE", store_text, &output_path, "write the verdicts to FILE")),
