@@ -8,6 +8,7 @@
 #include "kernel/identity.h"
 #include "kernel/kallsyms.h"
 #include "kernel/perf_control.h"
+#include "kernel/pmu.h"
 #include "kernel/process_files.h"
 #include "kernel/ring.h"
 #include "kernel/sysctl.h"
@@ -91,7 +92,8 @@ static struct pevkit_error *try_user_reads(struct ability_result *result)
         error_new(PEVKIT_ERROR_PERMISSION, "each read takes a system call");
     if (sysctl_number("kernel/perf_user_access", 1) == 0)
         return error_with_remedy(error, "Have root run 'sysctl kernel.perf_user_access=1'.");
-    if (HOST_ARCHITECTURE == PEVKIT_ARCHITECTURE_X86_64)
+    struct pmu_text setting;
+    if (pmu_read("cpu", &setting, "rdpmc") || pmu_read("cpu_core", &setting, "rdpmc"))
         return error_with_remedy(
             error, "Have root run 'echo 1 | tee /sys/bus/event_source/devices/cpu*/rdpmc'.");
     return error;
@@ -135,7 +137,8 @@ static bool has_a_value(struct cursor fields)
 
 static bool has_kernel_frames(struct cursor fields)
 {
-    return cursor_u64(&fields) > 1 && cursor_u64(&fields) == PERF_CONTEXT_KERNEL;
+    uint64_t depth = cursor_u64(&fields);
+    return depth > 1 && cursor_u64(&fields) == PERF_CONTEXT_KERNEL;
 }
 
 static struct pevkit_error *try_sampling(struct ability_result *result)

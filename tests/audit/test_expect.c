@@ -152,8 +152,13 @@ TEST(verdicts_agree_with_perfs_runner)
     if (access(PERFS_TESTS "/attr.py", R_OK) != 0)
         skip_because("Debian's linux-perf is not installed");
     write_text_file("verdicts.py", perfs_verdicts);
-    shell_ok("export HOME=$PWD; /usr/bin/python3 -B -W ignore verdicts.py " PERFS_TESTS
-             " | sort >perfs & "
+    /* The files run `kill`, and perf stat loses its status if it exits before perf waits for it. */
+    write_text_file(
+        "kill", "#!/bin/sh\n"
+                "until grep -q '^State:.S' /proc/$PPID/status || ! [ -d /proc/$PPID ]; do :; done\n"
+                "exit 1\n");
+    shell_ok("chmod +x kill; export HOME=$PWD PATH=$PWD:$PATH; /usr/bin/python3 -B -W ignore "
+             "verdicts.py " PERFS_TESTS " | sort >perfs & "
              "pevkit attr --expect " PERFS_TESTS
              "/attr --tool perf | awk '/^[a-z]/ { print $1, $2 }' | sort >ours; wait");
     assert_string_equal(read_text_file("ours"), read_text_file("perfs"));
