@@ -228,6 +228,14 @@ TEST(hits_and_values_in_cpython_agree_with_gdb)
                      number(counter, "hits"));
 }
 
+TEST(a_kernel_variable_is_watched_on_all_cpus)
+{
+    skip_unless_in_guest();
+    shell_ok(WATCH_JSON "-a kernel:total_forks -- sh -c 'sh -c :; sh -c :; :'");
+    assert_true(number(watch_at(0), "hits") >= 2);
+    assert_string_equal(string(item(watch_at(0), "sites", 0), "function"), "copy_process");
+}
+
 TEST(mistakes_are_named)
 {
     const char *const cases[][2] = {
@@ -264,4 +272,5 @@ TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lo
           CASE(a_crash_shows_the_last_hits), CASE(hits_are_printed_as_they_come),
           CASE(a_recording_has_the_same_stacks), CASE(root_sees_the_kernels_writes),
           CASE(an_ignored_signal_interrupts_nothing),
-          CASE(hits_and_values_in_cpython_agree_with_gdb), CASE(mistakes_are_named))
+          CASE(hits_and_values_in_cpython_agree_with_gdb),
+          CASE(a_kernel_variable_is_watched_on_all_cpus), CASE(mistakes_are_named))

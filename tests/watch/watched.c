@@ -28,7 +28,8 @@ volatile long counter;
 volatile int constructed;
 volatile int spare[4];
 _Alignas(8) volatile struct account pair;
-_Alignas(16) volatile struct __attribute__((packed)) {
+/* First in its page: under QEMU 7.2 an unaligned store fires the watches before it in the page. */
+_Alignas(4096) volatile struct __attribute__((packed)) {
     char before[6];
     int across;
 } odd;
