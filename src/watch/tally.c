@@ -186,8 +186,10 @@ struct pevkit_error *tally_add_hit(const struct raw_hit *hit)
     struct sample_stack stack;
     uint64_t verdict = 0;
     TRY(tracker_sample_stack(tally->tracker, hit->sample, &stack));
-    if (hit->is_past && HOST_ARCHITECTURE == PEVKIT_ARCHITECTURE_X86_64)
+#ifdef __x86_64__
+    if (hit->is_past)
         TRY(judge(tally, stack.frames, hit->sample->tid, hit->may_not_read, &verdict));
+#endif
     if (hit->may_not_read && !(verdict & VERDICT_UPDATES))
         return NULL;
     watch->result.hits++;

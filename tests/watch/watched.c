@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SEPARATE __attribute__((noipa))
+#define SEPARATE __attribute__((noinline, used))
 
 enum {
     THREADS = 3,
