@@ -29,8 +29,7 @@
 
 enum {
     PAGE = 4096,
-    THREADS = 4,
-    TURNS = 50
+    THREADS = 4
 };
 
 /* `cells` is watched, and the rest are its neighbours. */
@@ -52,6 +51,7 @@ _Alignas(PAGE) struct {
 char big[1 << 20];
 char (*volatile region)[2 * PAGE];
 static int ends[2];
+static int turns;
 
 __attribute__((noinline)) void ready(void)
 {
@@ -68,7 +68,7 @@ static void block_signals(int how)
 static void *work(void *argument)
 {
     block_signals(SIG_BLOCK);
-    for (int i = 0; i < TURNS; i++) {
+    for (int i = 0; i < turns; i++) {
         page.cells[1 + (uintptr_t)argument] = i;
         __atomic_exchange_n(&page.cells[9], i, __ATOMIC_SEQ_CST);
         pthread_mutex_lock(&page.mutex);
@@ -85,12 +85,12 @@ static long threads(void)
     for (uintptr_t i = 0; i < THREADS; i++)
         pthread_create(&workers[i], NULL, work, (void *)i); // NOLINT(performance-no-int-to-ptr)
     pthread_mutex_lock(&page.mutex);
-    while (page.total < THREADS * TURNS)
+    while (page.total < THREADS * turns)
         pthread_cond_wait(&page.condition, &page.mutex);
     pthread_mutex_unlock(&page.mutex);
     for (int i = 0; i < THREADS; i++)
         pthread_join(workers[i], NULL);
-    return 2 * THREADS * TURNS;
+    return 2 * THREADS * turns;
 }
 
 static sigjmp_buf escape;
@@ -138,7 +138,7 @@ static long signals(void)
 
 static void *feed(__attribute__((unused)) void *unused)
 {
-    for (int i = 0; i < TURNS; i++)
+    for (int i = 0; i < turns; i++)
         page.cells[100] = i;
     REQUIRE(write(ends[1], "first", 5) == 5);
     return NULL;
@@ -173,7 +173,7 @@ static long calls(void)
     REQUIRE(open(page.text, O_RDONLY) >= 0);
     REQUIRE(read(open("/dev/zero", O_RDONLY), (void *)region, 1) < 0 && errno == EFAULT);
     setvbuf(stdout, page.text, _IOFBF, sizeof page.text);
-    return 2 * TURNS + 3;
+    return 2 * turns + 3;
 }
 
 static long children(void)
@@ -235,7 +235,7 @@ static __attribute__((noinline)) uint64_t churn(void *memory)
 {
     uint64_t sum = 0;
     uint64_t seed = 1;
-    for (int i = 0; i < TURNS; i++) {
+    for (int i = 0; i < turns; i++) {
         seed = seed * 6364136223846793005U + 1442695040888963407U;
 #define CHURN(type, index)                                                                         \
     do {                                                                                           \
@@ -291,7 +291,7 @@ static long stops(void)
 {
     pid_t child = fork();
     if (child == 0)
-        _exit(threads() != 2 * THREADS * TURNS);
+        _exit(threads() != 2 * THREADS * turns);
     int status;
     do {
         kill(child, SIGSTOP);
@@ -300,7 +300,7 @@ static long stops(void)
         usleep(2000);
     } while (WIFSTOPPED(status));
     REQUIRE(status == 0);
-    return 2 * THREADS * TURNS;
+    return 2 * THREADS * turns;
 }
 
 static long countdown(void)
@@ -393,6 +393,7 @@ int main(int argc, char **argv)
                  MODE(edges),   MODE(fills),    MODE(stops),     MODE(arithmetic),
                  MODE(remaps),  MODE(on_stack), MODE(countdown), MODE(own_stack),
                  MODE(crashes), MODE(waits),    MODE(unlisted)};
+    turns = getenv("PEVKIT_GUEST") ? 5 : 50; /* a step takes milliseconds under emulation */
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)
             return printf("%ld\n", modes[i].run()) < 0;

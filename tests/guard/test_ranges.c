@@ -96,8 +96,9 @@ static uint64_t count_hits(struct trial trial)
 TEST(range_counts_reads_writes_and_both)
 {
     uint64_t seed = (uint64_t)getpid();
+    uint64_t most = getenv("PEVKIT_GUEST") ? 300 : 10000; /* emulation makes each fault slow */
     for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++) {
-        uint64_t repeats = 10000 - 1 - random_next(&seed) % 100;
+        uint64_t repeats = most - 1 - random_next(&seed) % 100;
         assert_int_equal(count_hits((struct trial){.access = access, .repeats = repeats}),
                          repeats * (access == PEVKIT_ACCESS_READ_WRITE ? 2 : 1));
     }
