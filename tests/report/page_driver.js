@@ -2,14 +2,17 @@
 
 (() => {
     const get = id => document.getElementById(id);
-    const rows = id => [...get(id).tBodies[0].rows].map(
-        row => [...row.cells].slice(0, -1).map(cell => cell.textContent).join(' ')).join('|');
+    const rows =
+        id => [...get(id).tBodies[0].rows]
+                  .map(row => [...row.cells].slice(0, -1).map(cell => cell.textContent).join(' '))
+                  .join('|');
     const press = (target, key, shiftKey = false) =>
         target.dispatchEvent(new KeyboardEvent('keydown', {key, shiftKey, bubbles: true}));
     const pointAt = (type, share) => {
         const {left, top, width} = get('timeline').getBoundingClientRect();
-        get('timeline').dispatchEvent(
-            new PointerEvent(type, {clientX: left + share * width, clientY: top + 5}));
+        get('timeline')
+            .dispatchEvent(
+                new PointerEvent(type, {clientX: left + share * width, clientY: top + 5}));
     };
     const search = text => {
         get('search').value = text;

@@ -21,7 +21,8 @@ class FlameGraph {
         });
         onKeys(this.canvas, {
             ArrowUp: () => this.move(box => box.parent),
-            ArrowDown: () => this.move(box => this.rows[box.depth + 1]?.find(b => b.parent === box)),
+            ArrowDown: () =>
+                this.move(box => this.rows[box.depth + 1]?.find(b => b.parent === box)),
             ArrowLeft: () => this.move(box => this.beside(box, -1)),
             ArrowRight: () => this.move(box => this.beside(box, 1)),
             Enter: () => this.zoomTo(this.cursor),
@@ -35,8 +36,7 @@ class FlameGraph {
         this.zoom = earlier ? this.tree.counterpartOf(earlier) : this.tree.root;
         this.layOut();
         this.point(null);
-        if (!earlier)
-            this.scrollPastTrunk();
+        if (!earlier) this.scrollPastTrunk();
     }
 
     // Start-up code that nearly every stack shares would otherwise fill the view.
@@ -47,25 +47,21 @@ class FlameGraph {
     }
 
     zoomTo(box) {
-        if (!box)
-            return;
+        if (!box) return;
         this.zoom = box;
         this.layOut();
         this.move(() => box);
-        if (box.parent)
-            this.onChoose(box.id);
+        if (box.parent) this.onChoose(box.id);
     }
 
     layOut() {
         this.scale = this.canvas.clientWidth / (this.zoom.weight || 1);
         this.rows = [];
-        for (let box = this.zoom; box; box = box.parent)
-            this.rows[box.depth] = [box];
+        for (let box = this.zoom; box; box = box.parent) this.rows[box.depth] = [box];
         const isWide = box => box.weight * this.scale >= NARROWEST_BOX;
         for (;;) {
             const row = this.rows.at(-1).flatMap(box => this.tree.childrenOf(box).filter(isWide));
-            if (!row.length)
-                break;
+            if (!row.length) break;
             this.rows.push(row);
         }
         byId('flame-space').style.height = `${this.rows.length * ROW_HEIGHT}px`;
@@ -73,8 +69,7 @@ class FlameGraph {
     }
 
     extentOf(box) {
-        if (box.depth <= this.zoom.depth)
-            return [0, this.canvas.clientWidth];
+        if (box.depth <= this.zoom.depth) return [0, this.canvas.clientWidth];
         return [(box.offset - this.zoom.offset) * this.scale, box.weight * this.scale];
     }
 
@@ -119,14 +114,13 @@ class FlameGraph {
             selection.percent(box.weight), selection.event.describe(box.weight), ...states,
             box.parent && selection.profile.moduleOf(box.id)
         ].filter(Boolean);
-        byId('frame').replaceChildren(`${facts.join(' \u00b7 ')} \u00b7 `,
-                                      element('b', '', this.nameOf(box)));
+        byId('frame').replaceChildren(
+            `${facts.join(' \u00b7 ')} \u00b7 `, element('b', '', this.nameOf(box)));
     }
 
     colourOf(box, theme) {
         const {profile, event} = this.tree.selection;
-        if (this.matches?.[box.id])
-            return theme.match;
+        if (this.matches?.[box.id]) return theme.match;
         const kind = box.parent ? profile.kinds[box.id] : KIND.remark;
         // A module keeps its hue, and its functions differ just enough to be told apart.
         const jitter = (Math.imul(box.id + 1, 0x9e3779b1) >>> 24) / 255;
@@ -153,8 +147,9 @@ class FlameGraph {
         if (room >= 3) {
             const name = this.nameOf(box);
             context.fillStyle = theme.ink;
-            context.fillText(name.length > room ? `${name.slice(0, room - 1)}\u2026` : name, left + 4,
-                             top + 12.5);
+            context.fillText(
+                name.length > room ? `${name.slice(0, room - 1)}\u2026` : name, left + 4,
+                top + 12.5);
         }
         if (box === this.cursor || (box.parent && box.id === this.chosen)) {
             context.strokeStyle = box === this.cursor ? theme.ink : theme.accent;

@@ -25,14 +25,12 @@ class FlameTree {
     }
 
     childrenOf(box) {
-        if (box.children)
-            return box.children;
+        if (box.children) return box.children;
         const {functions} = this.selection.profile;
         const byFunction = new Map();
         const add = (node, weight) => {
             let child = byFunction.get(functions[node]);
-            if (!child)
-                byFunction.set(functions[node], child = new Box(box, functions[node]));
+            if (!child) byFunction.set(functions[node], child = new Box(box, functions[node]));
             child.nodes.push(node);
             child.weight += weight;
             return child;
@@ -55,22 +53,19 @@ class FlameTree {
         for (const node of box.nodes)
             for (let child = profile.firstChild[node]; child !== NONE;
                  child = profile.nextSibling[child])
-                if (totals[child])
-                    add(child, totals[child]);
+                if (totals[child]) add(child, totals[child]);
     }
 
     addCallers(box, add) {
         const {profile, self} = this.selection;
         if (!box.parent) {
             for (let node = 0; node < profile.root; node++)
-                if (self[node])
-                    add(node, self[node]).leaves.push(node);
+                if (self[node]) add(node, self[node]).leaves.push(node);
             return;
         }
         box.leaves.forEach((leaf, i) => {
             const caller = profile.parents[box.nodes[i]];
-            if (caller !== profile.root)
-                add(caller, self[leaf]).leaves.push(leaf);
+            if (caller !== profile.root) add(caller, self[leaf]).leaves.push(leaf);
         });
     }
 
@@ -86,13 +81,11 @@ class FlameTree {
     // The deepest box here on the path to a box of another tree.
     counterpartOf(other) {
         const path = [];
-        for (; other.parent; other = other.parent)
-            path.push(other.id);
+        for (; other.parent; other = other.parent) path.push(other.id);
         let box = this.root;
         for (const id of path.reverse()) {
             const child = this.childrenOf(box).find(candidate => candidate.id === id);
-            if (!child)
-                break;
+            if (!child) break;
             box = child;
         }
         return box;

@@ -1,6 +1,12 @@
 // Ties the parts together.
 
-const NO_SAMPLES = {name: 'events', weight: 0, samples: 0, entries: '', stretches: ''};
+const NO_SAMPLES = {
+    name: 'events',
+    weight: 0,
+    samples: 0,
+    entries: '',
+    stretches: ''
+};
 
 class Page {
     constructor(profile) {
@@ -48,10 +54,13 @@ class Page {
     }
 
     showEvent() {
-        const event = this.event = new EventData(this.profile.events[byId('event').selectedIndex] ?? NO_SAMPLES);
-        const count = (number, noun) => `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+        const event = this.event =
+            new EventData(this.profile.events[byId('event').selectedIndex] ?? NO_SAMPLES);
+        const count = (number, noun) =>
+            `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+        const subject = event.hasStates ? 'wall time' : event.name;
         byId('summary').textContent = [
-            event.isTime ? `${event.describe(event.weight)} of ${event.name}` : event.describe(event.weight),
+            event.describe(event.weight) + (event.isTime ? ` of ${subject}` : ''),
             count(event.samples, 'sample'),
             count(new Set(event.threads).size, 'thread'),
             event.cutSamples && count(event.cutSamples, 'cut stack'),
@@ -70,9 +79,11 @@ class Page {
 
     search() {
         const wanted = byId('search').value.trim().toLowerCase();
-        this.matches = wanted ? Uint8Array.from(this.profile.names, name => name.toLowerCase().includes(wanted)) : null;
-        byId('matched').textContent =
-            wanted && `Matches are in ${this.selection.percent(this.selection.weightThrough(this.matches))}`;
+        this.matches = wanted ?
+            Uint8Array.from(this.profile.names, name => name.toLowerCase().includes(wanted)) :
+            null;
+        byId('matched').textContent = wanted &&
+            `Matches are in ${this.selection.percent(this.selection.weightThrough(this.matches))}`;
         this.flame.matches = this.matches;
         this.flame.draw();
         this.table.show(this.selection, this.matches);

@@ -1,18 +1,25 @@
-// The embedded profile, and its weights under the reader's selection. page_data.h describes the data.
+// The embedded profile, and its weights under the reader's selection. page_data.h describes the
+// data.
 
 const NONE = -1;
 const STATES = ['running', 'runnable', 'blocked'];
 const USER_HUES = [25, 44, 8, 35, 16];
-const KIND = {user: 0, kernel: 1, remark: 2};
+const KIND = {
+    user: 0,
+    kernel: 1,
+    remark: 2
+};
 
-// Splits base64 of unsigned LEB128 numbers into one array for each column.
-function readColumns(base64, columnCount) {
+// Splits base64 of unsigned LEB128 numbers into columns of integers, and perhaps one of weights.
+function readColumns(base64, integerCount, hasWeights = false) {
+    const columnCount = integerCount + hasWeights;
     const bytes = atob(base64);
     let numberCount = 0;
-    for (let at = 0; at < bytes.length; at++)
-        numberCount += bytes.charCodeAt(at) < 128;
+    for (let at = 0; at < bytes.length; at++) numberCount += bytes.charCodeAt(at) < 128;
     const rowCount = numberCount / columnCount;
-    const columns = Array.from({length: columnCount}, () => new Float64Array(rowCount));
+    const columns = Array.from(
+        {length: columnCount},
+        (_, i) => new (i < integerCount ? Int32Array : Float64Array)(rowCount));
     for (let row = 0, at = 0; row < rowCount; row++) {
         for (let column = 0; column < columnCount; column++) {
             let value = 0;
@@ -66,8 +73,7 @@ class Profile {
     // Calls enter and leave on each node that has weight, depth first.
     walk(totals, enter, leave) {
         const next = node => {
-            while (node !== NONE && !totals[node])
-                node = this.nextSibling[node];
+            while (node !== NONE && !totals[node]) node = this.nextSibling[node];
             return node;
         };
         let node = next(this.firstChild[this.root]);
@@ -89,7 +95,19 @@ class EventData {
         Object.assign(this, data);
         [this.threads, this.nodes, this.states] = readColumns(data.entries, 3);
         [this.entries, this.firstSlots, this.slotCounts, this.weights] =
-            readColumns(data.stretches, 4);
+            readColumns(data.stretches, 3, true);
+    }
+
+    // Each entry's weight in a span of slots.
+    weightsIn(from, to) {
+        const {entries, firstSlots, slotCounts, weights} = this;
+        const sums = new Float64Array(this.nodes.length);
+        for (let i = 0; i < entries.length; i++) {
+            const slots =
+                Math.min(firstSlots[i] + slotCounts[i], to) - Math.max(firstSlots[i], from);
+            sums[entries[i]] += Math.max(slots, 0) * weights[i];
+        }
+        return sums;
     }
 
     describe(weight) {
@@ -103,21 +121,16 @@ class Selection {
         this.profile = profile;
         this.event = event;
         const size = profile.root + 1;
-        const self = this.self = new Float64Array(size);
+        this.self = new Float64Array(size);
         this.stateSelves = event.hasStates ? STATES.map(() => new Float64Array(size)) : [];
-        const [from, to] = span ?? [0, profile.slotCount];
-        for (let i = 0; i < event.entries.length; i++) {
-            const entry = event.entries[i];
-            const first = event.firstSlots[i];
-            const slots = Math.min(first + event.slotCounts[i], to) - Math.max(first, from);
-            if (slots <= 0 || !states[event.states[entry]] ||
-                (threads && !threads.has(event.threads[entry])))
-                continue;
-            self[event.nodes[entry]] += slots * event.weights[i];
+        event.weightsIn(...span ?? [0, profile.slotCount]).forEach((weight, entry) => {
+            if (!states[event.states[entry]] || (threads && !threads.has(event.threads[entry])))
+                return;
+            this.self[event.nodes[entry]] += weight;
             if (event.hasStates)
-                this.stateSelves[event.states[entry]][event.nodes[entry]] += slots * event.weights[i];
-        }
-        this.totals = this.sumUp(self);
+                this.stateSelves[event.states[entry]][event.nodes[entry]] += weight;
+        });
+        this.totals = this.sumUp(this.self);
         this.stateTotals = this.stateSelves.map(selves => this.sumUp(selves));
         this.whole = this.totals[profile.root];
         this.tallyFunctions();
@@ -139,8 +152,7 @@ class Selection {
         this.profile.walk(this.totals, node => {
             const id = functions[node];
             this.functionSelves[id] += this.self[node];
-            if (depths[id]++ === 0)
-                this.functionTotals[id] += this.totals[node];
+            if (depths[id]++ === 0) this.functionTotals[id] += this.totals[node];
         }, node => depths[functions[node]]--);
     }
 
@@ -150,13 +162,13 @@ class Selection {
         let weight = 0;
         let depth = 0;
         this.profile.walk(this.totals, node => {
-            if (flags[functions[node]] && depth++ === 0)
-                weight += this.totals[node];
+            if (flags[functions[node]] && depth++ === 0) weight += this.totals[node];
         }, node => depth -= flags[functions[node]]);
         return weight;
     }
 
-    // Two maps from a function to the weight of the stacks in which it calls, or is called by, `id`.
+    // Two maps from a function to the weight of the stacks in which it calls, or is called by,
+    // `id`.
     neighbours(id) {
         const {functions, parents} = this.profile;
         const sides = [0, 1].map(() => ({weights: new Map(), depths: new Map()}));
@@ -167,10 +179,8 @@ class Selection {
                 side.weights.set(other, (side.weights.get(other) ?? 0) + this.totals[node]);
         };
         const visit = step => node => {
-            if (functions[node] === id)
-                count(sides[0], functions[parents[node]], node, step);
-            if (functions[parents[node]] === id)
-                count(sides[1], functions[node], node, step);
+            if (functions[node] === id) count(sides[0], functions[parents[node]], node, step);
+            if (functions[parents[node]] === id) count(sides[1], functions[node], node, step);
         };
         this.profile.walk(this.totals, visit(1), visit(-1));
         return sides.map(side => side.weights);

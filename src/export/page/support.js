@@ -17,7 +17,7 @@ const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 function describeTime(nanoseconds) {
     const [unit, size] = [['s', 1e9], ['ms', 1e6], ['\u00b5s', 1e3]].find(
                              ([, size]) => nanoseconds >= 0.9995 * size) ??
-                         ['ns', 1];
+        ['ns', 1];
     return `${Number((nanoseconds / size).toPrecision(3)).toLocaleString('en')} ${unit}`;
 }
 

@@ -15,16 +15,14 @@ class FunctionTable {
             this.limit *= 2;
             this.fill();
         });
-        for (const id of ['functions', 'callers', 'callees'])
-            this.listenTo(byId(id).tBodies[0]);
+        for (const id of ['functions', 'callers', 'callees']) this.listenTo(byId(id).tBodies[0]);
     }
 
     listenTo(body) {
         const choose = event => {
             const row = event.target.closest('tr');
             this.onChoose(Number(row.dataset.id));
-            if (!row.isConnected)
-                (body.rows[0] ?? byId('functions').tBodies[0].rows[0])?.focus();
+            if (!row.isConnected) (body.rows[0] ?? byId('functions').tBodies[0].rows[0])?.focus();
         };
         body.addEventListener('click', choose);
         onKeys(body, {
@@ -58,8 +56,9 @@ class FunctionTable {
         const {profile} = this.selection;
         const name = element('td', 'function', profile.names[id]);
         name.title = profile.names[id];
-        const row = element('tr', '', ...weights.map(weight => this.shareCell(weight)), name,
-                            element('td', 'module', profile.moduleOf(id)));
+        const row = element(
+            'tr', '', ...weights.map(weight => this.shareCell(weight)), name,
+            element('td', 'module', profile.moduleOf(id)));
         row.dataset.id = id;
         row.tabIndex = place === 0 ? 0 : -1;
         return row;
@@ -76,16 +75,20 @@ class FunctionTable {
         const values = profile.names.map((_, id) => valueOf(id));
         const direction = this.sort.descending ? -1 : 1;
         const ids = [...totals.keys()].filter(id => totals[id] && (this.matches?.[id] ?? true));
-        ids.sort((a, b) => direction * ((values[a] > values[b]) - (values[a] < values[b])) ||
-                           totals[b] - totals[a]);
-        byId('functions').tBodies[0].replaceChildren(
-            ...ids.slice(0, this.limit).map((id, i) => this.row(id, i, [selves[id], totals[id]])));
+        ids.sort(
+            (a, b) => direction * ((values[a] > values[b]) - (values[a] < values[b])) ||
+                totals[b] - totals[a]);
+        byId('functions')
+            .tBodies[0]
+            .replaceChildren(...ids.slice(0, this.limit)
+                                 .map((id, i) => this.row(id, i, [selves[id], totals[id]])));
         for (const heading of this.headings)
-            heading.ariaSort = heading.dataset.key !== this.sort.key ? null
-                               : this.sort.descending                ? 'descending'
-                                                                     : 'ascending';
+            heading.ariaSort = heading.dataset.key !== this.sort.key ? null :
+                this.sort.descending                                 ? 'descending' :
+                                                                       'ascending';
         byId('more').hidden = ids.length <= this.limit;
-        byId('more').textContent = `Show more (${(ids.length - this.limit).toLocaleString('en')} left)`;
+        byId('more').textContent =
+            `Show more (${(ids.length - this.limit).toLocaleString('en')} left)`;
         this.choose(totals[this.chosen] ? this.chosen : ids[0] ?? NONE);
     }
 

@@ -22,7 +22,8 @@ class Timeline {
             this.canvas.focus();
         });
         byId('axis').append(...[0, 1, 2, 3, 4].map(
-            i => element('span', '', i ? describeTime(profile.slotNs * profile.slotCount * i / 4) : '0')));
+            i => element(
+                'span', '', i ? describeTime(profile.slotNs * profile.slotCount * i / 4) : '0')));
         byId('states').append(...STATES.map((name, i) => this.stateButton(name, i)));
     }
 
@@ -45,18 +46,15 @@ class Timeline {
         const spanTo = slot => slot === anchor ? null : [anchor, slot].sort((a, b) => a - b);
         this.canvas.addEventListener('pointerdown', event => {
             anchor = slotAt(event);
-            if (event.isTrusted)
-                this.canvas.setPointerCapture(event.pointerId);
+            if (event.isTrusted) this.canvas.setPointerCapture(event.pointerId);
         });
         this.canvas.addEventListener('pointermove', event => {
-            if (anchor === null)
-                return;
+            if (anchor === null) return;
             this.span = spanTo(slotAt(event));
             this.draw();
         });
         this.canvas.addEventListener('pointerup', event => {
-            if (anchor !== null)
-                this.setSpan(spanTo(slotAt(event)));
+            if (anchor !== null) this.setSpan(spanTo(slotAt(event)));
             anchor = null;
         });
         this.canvas.addEventListener('pointercancel', () => {
@@ -68,8 +66,7 @@ class Timeline {
     nudge(direction, resize) {
         const {slotCount} = this.profile;
         const step = Math.ceil(slotCount / 20);
-        if (!this.span)
-            return this.setSpan([0, Math.min(2 * step, slotCount)]);
+        if (!this.span) return this.setSpan([0, Math.min(2 * step, slotCount)]);
         const [from, to] = this.span;
         const shift = clamp(direction * step, resize ? from + 1 - to : -from, slotCount - to);
         this.setSpan([resize ? from : from + shift, to + shift]);
@@ -86,16 +83,14 @@ class Timeline {
         const {threads, slotCount} = this.profile;
         const weights = new Float64Array(threads.length);
         const running = new Float64Array(threads.length);
-        event.entries.forEach((entry, i) => {
-            const weight = event.weights[i] * event.slotCounts[i];
+        event.weightsIn(0, slotCount).forEach((weight, entry) => {
             weights[event.threads[entry]] += weight;
             running[event.threads[entry]] += event.states[entry] === 0 ? weight : 0;
         });
         const order = [...weights.keys()].filter(id => weights[id]);
         order.sort((a, b) => running[b] - running[a] || weights[b] - weights[a]);
         const groups = order.slice(0, MOST_LANES).map(id => [id]);
-        if (order.length > MOST_LANES)
-            groups.push(order.slice(MOST_LANES));
+        if (order.length > MOST_LANES) groups.push(order.slice(MOST_LANES));
         const laneOf = [];
         this.lanes = groups.map(ids => {
             const lane = {ids, chosen: false, loads: STATES.map(() => new Float64Array(slotCount))};
@@ -114,11 +109,12 @@ class Timeline {
     }
 
     laneButton(lane, runningWeight) {
-        const [name, id] = lane.ids.length > 1 ? [`${lane.ids.length} more threads`, '']
-                                               : this.profile.threads[lane.ids[0]];
+        const [name, id] = lane.ids.length > 1 ? [`${lane.ids.length} more threads`, ''] :
+                                                 this.profile.threads[lane.ids[0]];
         const amount = this.event.isTime ? describeTime(runningWeight) : '';
-        const button = element('button', '', element('span', 'name', name),
-                               element('span', 'id', id), element('span', '', amount));
+        const button = element(
+            'button', '', element('span', 'name', name), element('span', 'id', id),
+            element('span', '', amount));
         button.title = `${name} ${id}: ${this.event.describe(runningWeight)}`;
         button.addEventListener('click', () => {
             lane.chosen = !lane.chosen;
@@ -134,8 +130,9 @@ class Timeline {
             ids.length && `${ids.length} thread${ids.length > 1 ? 's' : ''}`,
             this.span?.map(slot => describeTime(slot * this.profile.slotNs)).join(' to '),
         ].filter(Boolean);
-        byId('selection').textContent =
-            facts.length ? `Showing ${facts.join(', ')}` : 'Drag to choose a time; click a name to choose threads.';
+        byId('selection').textContent = facts.length ?
+            `Showing ${facts.join(', ')}` :
+            'Drag to choose a time; click a name to choose threads.';
         byId('clear').hidden = !facts.length;
         this.draw();
         const states = this.event.hasStates ? this.states : [true];
@@ -147,7 +144,8 @@ class Timeline {
         const {slotCount, slotNs} = this.profile;
         const {isTime, hasStates, weight, samples} = this.event;
         const forSamples = isTime && !hasStates ? 6 * weight / samples / slotNs : 1;
-        const size = Math.ceil(Math.min(Math.max(forSamples, 2 * slotCount / width), slotCount / 20));
+        const size =
+            Math.ceil(Math.min(Math.max(forSamples, 2 * slotCount / width), slotCount / 20));
         const columns = [];
         for (let from = 0; from < slotCount; from += size) {
             const to = Math.min(from + size, slotCount);
@@ -162,7 +160,8 @@ class Timeline {
         const width = this.canvas.clientWidth;
         const xOf = slot => Math.round(slot / this.profile.slotCount * width);
         if (this.lanes[0]?.width !== width)
-            this.lanes.forEach(lane => Object.assign(lane, {width, columns: this.columnsOf(lane, width)}));
+            this.lanes.forEach(
+                lane => Object.assign(lane, {width, columns: this.columnsOf(lane, width)}));
         const sumOf = column => column.loads[0] + column.loads[1] + column.loads[2];
         const peakOf = lane => Math.max(...lane.columns.map(sumOf));
         const full = this.event.isTime ? this.profile.slotNs : Math.max(...this.lanes.map(peakOf));
@@ -177,16 +176,15 @@ class Timeline {
                 let bottom = (place + 1) * LANE_HEIGHT - 2;
                 const scale = (LANE_HEIGHT - 4) / Math.max(full, sumOf(column));
                 column.loads.forEach((load, state) => {
-                    if (!load)
-                        return;
+                    if (!load) return;
                     context.fillStyle = colours[state];
-                    context.fillRect(xOf(column.from), bottom -= load * scale,
-                                     xOf(column.to) - xOf(column.from), load * scale);
+                    context.fillRect(
+                        xOf(column.from), bottom -= load * scale, xOf(column.to) - xOf(column.from),
+                        load * scale);
                 });
             }
         });
-        if (!this.span)
-            return;
+        if (!this.span) return;
         context.globalAlpha = 0.7;
         context.fillStyle = themeValue('panel');
         context.fillRect(0, 0, xOf(this.span[0]), this.canvas.clientHeight);
