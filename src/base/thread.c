@@ -2,6 +2,8 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 struct pevkit_error *thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
 {
@@ -37,4 +39,21 @@ struct pevkit_error *thread_run(void *(*body)(void *), void *argument)
     while (tgkill(getpid(), job.tid, 0) == 0)
         sched_yield();
     return NULL;
+}
+
+void thread_run_promptly(void)
+{
+    if (sched_getscheduler(0) != SCHED_OTHER ||
+        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0)
+        return;
+    /* From Linux 6.12 any user may ask for a short slice, which preempts longer ones on waking. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } short_slice = {
+        .size = sizeof short_slice, .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = 100000};
+    syscall(SYS_sched_setattr, 0, &short_slice, 0);
 }

@@ -22,3 +22,6 @@ ALWAYS_INLINE void *thread_identity(void)
     return __builtin_thread_pointer();
 #endif
 }
+
+/* Has the calling thread preempt others when it wakes, as far as this user may. */
+void thread_run_promptly(void);

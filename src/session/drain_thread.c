@@ -2,12 +2,9 @@
 
 #include "base/thread.h"
 #include <poll.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
 enum {
     BACKLOG_LIMIT = 256 << 20, /* beyond it the rings fill, and the kernel counts the loss */
@@ -29,27 +26,6 @@ struct drain_thread {
 };
 
 DEFINE_AUTO_POINTER(drain_thread)
-
-/*
- * With every CPU busy, an ordinary thread may wait for longer than a small ring takes to fill. Not
- * for one that wakes at every record: its own system calls may be among the events.
- */
-static void run_promptly_if_allowed(const struct drain_thread *thread)
-{
-    if (thread->eager || sched_getscheduler(0) != SCHED_OTHER ||
-        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0)
-        return;
-    /* From Linux 6.12 any user may ask for a short slice, which preempts longer ones on waking. */
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } short_slice = {
-        .size = sizeof short_slice, .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = 100000};
-    syscall(SYS_sched_setattr, 0, &short_slice, 0);
-}
 
 static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
 {
@@ -76,7 +52,12 @@ static void *run(void *argument)
     struct drain_thread *thread = argument;
     pthread_setname_np(pthread_self(), "pevkit-drain");
     TEMP_FAILURE_RETRY(sem_wait(&thread->begun));
-    run_promptly_if_allowed(thread);
+    /*
+     * With every CPU busy, an ordinary thread may wait for longer than a small ring takes to fill.
+     * Not for one that wakes at every record: its own system calls may be among the events.
+     */
+    if (!thread->eager)
+        thread_run_promptly();
     thread->failure = drain_until_stopped(thread);
     eventfd_write(thread->ready_fd, 1);
     return NULL;

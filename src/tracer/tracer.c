@@ -427,6 +427,9 @@ static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
 static struct pevkit_error *seize_target(struct tracer *tracer)
 {
     const struct target *target = session_target(tracer->session);
+    /* A late tick would find threads where the scheduler likes to switch, not where they run. */
+    if (tracer->client.tick_ns)
+        thread_run_promptly();
     TRY(doorbell_init(&tracer->doorbell, tracer->client.tick_ns));
     if (tracer->client.tick_ns && !tracee_seize(tracer->doorbell.pid, 0))
         return refusal(tracer->doorbell.pid, errno);
