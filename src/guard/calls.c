@@ -250,6 +250,7 @@ static void handle_entry(struct guarded_thread *thread, const struct __ptrace_sy
     const char *reason = reason_to_retire(thread);
     if (reason) {
         thread->guard->reason_to_retire = reason;
+        space_pause_others(thread);
         thread->space->is_retired = space_open_with(thread);
     } else if (needs_pages_open(thread, details->stack_pointer)) {
         run_with_pages_open(thread);

@@ -203,6 +203,7 @@ static void pass_signal_on(struct guarded_thread *thread)
         if (!thread->space->is_open) {
             /* The signal is put back in its queue, and comes again at once. */
             thread->has_own_fault = traced->stop.signal == SIGSEGV;
+            space_pause_others(thread);
             thread->may_be_running = space_open_with(thread);
             return;
         }
@@ -304,14 +305,15 @@ struct pevkit_error *guard_add_notices(const struct guard *guard, struct pevkit_
                         guard->reason_to_retire ?: "while the kernel needed the guarded pages"));
     if (guard->unseen_calls)
         TRY(notices_add(notices, PEVKIT_NOTICE_ADVICE,
-                        "%s system calls were given an address in a guarded range, and what the "
-                        "kernel read or wrote there could not be seen",
+                        "what the kernel read or wrote in a guarded range could not be seen in %s "
+                        "of the system calls",
                         text_of_count(guard->unseen_calls).text));
     if (guard->unknown_instructions)
-        TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE,
-                        "%s accesses in or beside a guarded range could not be decoded, and were "
-                        "judged by their first byte and by what they changed",
-                        text_of_count(guard->unknown_instructions).text));
+        TRY(notices_add(
+            notices, PEVKIT_NOTICE_INCOMPLETE,
+            "%s of the accesses in or beside a guarded range could not be decoded; those are "
+            "judged by their first byte and by what they changed",
+            text_of_count(guard->unknown_instructions).text));
     if (guard->has_lost_pages)
         TRY(notices_add(notices, PEVKIT_NOTICE_ADVICE,
                         "the program unmapped or moved guarded pages, which ended their watch"));
