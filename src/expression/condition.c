@@ -102,7 +102,7 @@ struct pevkit_error *value_condition_parse(const char *text, struct value_condit
     size_t length = strlen(next);
     while (length > 0 && isspace((uint8_t)next[length - 1]))
         length--;
-    memcpy(parsed->text, next, length);
+    snprintf(parsed->text, length + 1, "%s", next);
     if (!parsed->accepted_orders || !parse_constant(parsed))
         return error_with_remedy(
             error_new(PEVKIT_ERROR_USAGE, "cannot read the condition '%s'", text),

@@ -149,7 +149,7 @@ static bool decode_evex(pid_t tid, const uint8_t *code, const machine_registers 
         return false;
     unsigned map = code[1] & 7;
     uint64_t size = 16U << (code[3] >> 5 & 3);
-    bool writes = map == 1 && memchr("\x7f\x11\x29\x2b\xe7", code[4], 5);
+    bool writes = map == 1 && strchr("\x7f\x11\x29\x2b\xe7", code[4]);
     *access = (struct access){evex_address(code, registers, size, map == 3), size, !writes, writes};
     uint64_t mask = code[3] & 7 ? read_mask_register(tid, code[3] & 7) : UINT64_MAX;
     mask &= UINT64_MAX >> (64 - MINIMUM(size / element_size, 64));

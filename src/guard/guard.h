@@ -46,7 +46,7 @@ MUST_USE struct pevkit_error *guard_add(struct guard *guard, struct tracer *trac
                                         const struct guard_range *range);
 
 /* Ends the hits on a range. Its pages stay guarded while they are mapped. */
-void guard_remove(struct guard *guard, const struct traced_thread *thread, size_t id);
+void guard_remove(struct guard *guard, const struct traced_thread *traced, size_t id);
 
 /* Whether some of the range lies in pages that are guarded for the thread. */
 bool guard_shares_pages(const struct guard *guard, const struct traced_thread *thread,

@@ -15,7 +15,9 @@ struct Shared {
     int shared = 0;
 };
 
-namespace outer::inner
+namespace outer
+{
+namespace inner
 {
 struct Both : First, Second, virtual Shared {
     static int instances;
@@ -24,7 +26,8 @@ struct Both : First, Second, virtual Shared {
 int Both::instances = 4;
 int twice = 5;
 std::atomic<int> atomic{-1};
-} // namespace outer::inner
+} // namespace inner
+} // namespace outer
 
 namespace other
 {
@@ -46,8 +49,9 @@ volatile int unnamed = 8;
 }
 
 template <typename T, int N> struct Box {
-    static inline T content = N;
+    static T content;
 };
+template <typename T, int N> T Box<T, N>::content = N;
 
 static int tell_program(dl_phdr_info *object, size_t, void *path)
 {
