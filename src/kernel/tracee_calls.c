@@ -4,16 +4,18 @@
 #include <limits.h>
 #include <linux/audit.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
     RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
-    MEMORY_DEVICES = 1,           /* the major number of /dev/zero and /dev/urandom */
+    MEMORY_DEVICES = 1,           /* the major number of /dev/null and its like */
     WHOLE_RANDOM_BYTES = 256,
 };
 
@@ -135,22 +137,41 @@ void tracee_set_timeout(pid_t tid, uint64_t milliseconds)
     (void)!tracee_set_registers(tid, &registers);
 }
 
-static struct stat describe_file(pid_t tid, uint64_t fd)
-{
+struct descriptor_link {
     char path[64];
+};
+
+static struct descriptor_link link_to(pid_t tid, uint64_t fd)
+{
+    struct descriptor_link link;
+    snprintf(link.path, sizeof link.path, "/proc/%d/fd/%d", tid, (int)fd);
+    return link;
+}
+
+/* /dev/zero, /dev/full and the two of random bytes, which fill any buffer if they are let. */
+static bool is_endless_device(struct descriptor_link link)
+{
     struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, (int)fd);
-    return stat(path, &status) == 0 ? status : (struct stat){0};
+    if (stat(link.path, &status) != 0 || !S_ISCHR(status.st_mode))
+        return false;
+    dev_t device = status.st_rdev;
+    return device == makedev(1, 5) || (device >= makedev(1, 7) && device <= makedev(1, 9));
 }
 
-static bool is_memory_device(struct stat status)
+static bool is_stream(struct descriptor_link link)
 {
-    return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES;
+    struct stat status;
+    return stat(link.path, &status) == 0 &&
+           (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+            (S_ISCHR(status.st_mode) && major(status.st_rdev) != MEMORY_DEVICES));
 }
 
-static bool is_stream(struct stat status)
+/* A datagram is short by nature, and must never be joined to the next. */
+static bool is_stream_socket(struct descriptor_link link)
 {
-    return !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode) && !is_memory_device(status);
+    char protocol[32] = "";
+    return getxattr(link.path, "system.sockprotoname", protocol, sizeof protocol - 1) > 0 &&
+           (strstr(protocol, "TCP") || strstr(protocol, "STREAM"));
 }
 
 bool tracee_call_may_be_cut_short(pid_t tid, const struct tracee_call *call)
@@ -159,16 +180,16 @@ bool tracee_call_may_be_cut_short(pid_t tid, const struct tracee_call *call)
     switch (call->number) {
     case SYS_write:
     case SYS_sendto:
-        return arguments[2] > PIPE_BUF && is_stream(describe_file(tid, arguments[0]));
+        return arguments[2] > PIPE_BUF && is_stream(link_to(tid, arguments[0]));
     case SYS_writev:
     case SYS_sendmsg:
-        return is_stream(describe_file(tid, arguments[0]));
+        return is_stream(link_to(tid, arguments[0]));
     case SYS_read:
     case SYS_pread64:
-        return arguments[2] > WHOLE_RANDOM_BYTES &&
-               is_memory_device(describe_file(tid, arguments[0]));
+        return arguments[2] > WHOLE_RANDOM_BYTES && is_endless_device(link_to(tid, arguments[0]));
     case SYS_recvfrom:
-        return (arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+        return (arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+               is_stream_socket(link_to(tid, arguments[0]));
     case SYS_recvmsg:
         return arguments[2] & MSG_WAITALL;
     case SYS_getrandom:

@@ -66,7 +66,8 @@ TEST(a_wait_that_outlasts_the_recording_has_its_stack)
 
 TEST(no_call_is_interrupted_or_cut_short)
 {
-    static const char *const modes[] = {"waits", "transfers", "late-transfers", "ignored-signal"};
+    static const char *const modes[] = {"waits", "transfers", "late-transfers", "datagrams",
+                                        "ignored-signal"};
     for (size_t i = 0; i < COUNT_OF(modes); i++)
         assert_string_equal(shell_ok(RECORD "-F 4000 -- touchy %s", modes[i]).out, "0 spoiled\n");
 }

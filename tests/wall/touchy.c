@@ -1,6 +1,6 @@
 /*
  * Makes the calls that a tracer's interruption would spoil, and counts those that it did:
- * touchy waits|transfers|late-transfers|ignored-signal
+ * touchy waits|transfers|late-transfers|datagrams|ignored-signal
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -97,6 +97,18 @@ static void make_transfers(int quick_calls)
     pthread_join(checker, NULL);
 }
 
+/* Each is shorter than the buffer, and the next is already there. */
+static void receive_datagrams(void)
+{
+    int sockets[2];
+    socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets);
+    send(sockets[0], "x", 1, 0);
+    for (int i = 0; i < 20000; i++) {
+        send(sockets[0], block, 1, 0);
+        spoiled += recv(sockets[1], block, 2, MSG_WAITALL) != 1;
+    }
+}
+
 /* SIGCHLD, which it ignores, keeps coming until its wait has timed out. */
 static void wait_through_ignored_signals(void)
 {
@@ -119,6 +131,8 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "waits") == 0)
         make_waits();
+    else if (strcmp(mode, "datagrams") == 0)
+        receive_datagrams();
     else if (strcmp(mode, "ignored-signal") == 0)
         wait_through_ignored_signals();
     else

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define OWN_FRAME __attribute__((noipa))
+#define OWN_FRAME __attribute__((noinline))
 
 static long count;
 static volatile long sink;
