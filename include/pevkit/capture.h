@@ -33,6 +33,14 @@ struct pevkit_capture_options {
     bool wall; /* also record when and where each thread waits; this takes no events or delay */
     bool has_rank;
     uint32_t rank; /* among the processes of a parallel job; the recording carries it */
+    /*
+     * For a series of files that each stand alone, set both. The first is asked many times a
+     * second. When it says so, the file is completed, and the second gives the next, which stays
+     * the caller's.
+     */
+    bool (*is_file_due)(void *context, uint64_t file_bytes);
+    struct pevkit_error *(*next_file)(void *context, int *fd);
+    void *file_context;
 };
 
 struct pevkit_capture_totals {

@@ -43,6 +43,12 @@ static struct pevkit_error *check_options(struct pevkit_capture *capture)
                          LARGEST_STACK_COPY, options->stack_bytes);
     if (options->raw_stacks && options->stacks != PEVKIT_STACKS_UNWOUND)
         return error_new(PEVKIT_ERROR_USAGE, "raw stacks are copied only with --call-graph dwarf");
+    if (!options->is_file_due != !options->next_file)
+        return error_new(PEVKIT_ERROR_USAGE, "is_file_due and next_file go together");
+    if (options->next_file && (options->wall || options->scheduling))
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_USAGE, "--switch-output cannot split a recording of waits"),
+            "A wait that spans a switch would be missing from both files. Use --duration.");
     if (options->scheduling) {
         options->wall = false;
         return NULL;
@@ -154,9 +160,22 @@ struct pevkit_error *pevkit_capture_start(struct pevkit_capture *capture, int fd
     return pevkit_session_start(capture->session);
 }
 
+static struct pevkit_error *switch_file_if_due(struct pevkit_capture *capture)
+{
+    const struct pevkit_capture_options *options = &capture->options;
+    if (!options->is_file_due ||
+        !options->is_file_due(options->file_context, recorder_file_bytes(capture->recorder)))
+        return NULL;
+    int fd;
+    TRY(recorder_finish(capture->recorder, &capture->notices));
+    TRY(options->next_file(options->file_context, &fd));
+    return recorder_continue_in(capture->recorder, fd);
+}
+
 static struct pevkit_error *record_until_the_end(struct pevkit_capture *capture)
 {
     while (!pevkit_session_has_ended(capture->session)) {
+        TRY(switch_file_if_due(capture));
         TRY(capture->source->methods->turn(capture->source, capture->recorder));
         TRY(recorder_checkpoint(capture->recorder));
     }

@@ -27,14 +27,19 @@ struct pevkit_error *name_collector_create(bool kernel_sampled, struct name_coll
     return NULL;
 }
 
-void name_collector_destroy(struct name_collector *collector)
+void name_collector_forget(struct name_collector *collector)
 {
-    if (!collector)
-        return;
     vector_for_each(module, &collector->modules) {
         hash_map_deinit(&module->looked_up);
         hash_map_deinit(&module->stored_functions);
     }
+}
+
+void name_collector_destroy(struct name_collector *collector)
+{
+    if (!collector)
+        return;
+    name_collector_forget(collector);
     vector_deinit(&collector->modules);
     vector_deinit(&collector->postponed);
     symbolizer_destroy(collector->symbolizer);

@@ -19,3 +19,6 @@ MUST_USE struct pevkit_error *name_collector_add_stack(struct name_collector *co
 /* Stores the names that were put off because their symbols were still loading. */
 MUST_USE struct pevkit_error *name_collector_complete(struct name_collector *collector,
                                                       struct perfdata_writer *writer);
+
+/* For a new file, which needs its names again. */
+void name_collector_forget(struct name_collector *collector);

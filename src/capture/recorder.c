@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/notices.h"
 #include "capture/name_collector.h"
+#include "capture/recap.h"
 #include "kernel/identity.h"
 #include "record/callchain.h"
 #include "record/encoder.h"
@@ -18,6 +19,10 @@ struct recorder {
     struct tracker *tracker;
     struct name_collector *names;
     struct perfdata_writer *writer;
+    struct perfdata_header header;
+    char *file_name;
+    uint64_t header_bytes;
+    struct recap recap;
     bool raw_stacks;
     bool scheduling;
     const struct pevkit_event_info *switch_event; /* one that writes switch records, or NULL */
@@ -37,6 +42,8 @@ void recorder_destroy(struct recorder *recorder)
     perfdata_writer_destroy(recorder->writer);
     name_collector_destroy(recorder->names);
     tracker_destroy(recorder->tracker);
+    recap_deinit(&recorder->recap);
+    free(recorder->file_name);
     free(recorder->stored_attrs);
     free(recorder->stored_events);
     vector_deinit(&recorder->chain);
@@ -83,21 +90,32 @@ static bool samples_the_kernel(const struct perfdata_header *header)
     return false;
 }
 
+static struct pevkit_error *begin_file(struct recorder *recorder, int fd, bool as_pipe)
+{
+    struct perfdata_writer *writer;
+    TRY(perfdata_writer_create(fd, recorder->file_name, as_pipe, &recorder->header, &writer));
+    perfdata_writer_destroy(recorder->writer);
+    recorder->writer = writer;
+    recorder->header_bytes = perfdata_writer_bytes_written(writer);
+    recorder->stored_notices = recorder->header.notices->list.count;
+    return NULL;
+}
+
 struct pevkit_error *recorder_create(const struct recorder_setup *setup, struct recorder **recorder)
 {
     AUTO(recorder) struct recorder *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
     created->raw_stacks = setup->raw_stacks;
-    created->stored_notices = setup->header.notices->list.count;
     created->scheduling = setup->scheduling;
     created->next_flush_ns = clock_now_ns() + FLUSH_INTERVAL_NS;
     TRY(tracker_create(HOST_ARCHITECTURE, true, &created->tracker));
     TRY(name_collector_create(!setup->scheduling && samples_the_kernel(&setup->header),
                               &created->names));
     TRY(describe_stored_events(created, &setup->header));
-    struct perfdata_header header = setup->header;
-    header.events = created->stored_events;
-    TRY(perfdata_writer_create(setup->fd, setup->name, setup->as_pipe, &header, &created->writer));
+    created->header = setup->header;
+    created->header.events = created->stored_events;
+    TRY_ALLOC(created->file_name = strdup(setup->name));
+    TRY(begin_file(created, setup->fd, setup->as_pipe));
     *recorder = TAKE(created);
     return NULL;
 }
@@ -169,6 +187,12 @@ static struct pevkit_error *add_sample(struct recorder *recorder,
 
 struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit_record *record)
 {
+    recorder->encoded.size = 0;
+    TRY(recap_before(&recorder->recap, tracker_processes(recorder->tracker), record,
+                     &recorder->encoded));
+    if (recorder->encoded.size)
+        TRY(perfdata_writer_add_records(recorder->writer, recorder->encoded.bytes,
+                                        recorder->encoded.size));
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         if (!recorder->scheduling)
@@ -222,8 +246,22 @@ struct pevkit_error *recorder_finish(struct recorder *recorder,
         TRY(perfdata_writer_add_notice(recorder->writer, notice));
     TRY(name_collector_complete(recorder->names, recorder->writer));
     TRY(perfdata_writer_finish(recorder->writer));
-    recorder->totals.bytes_written = perfdata_writer_bytes_written(recorder->writer);
+    recorder->totals.bytes_written += perfdata_writer_bytes_written(recorder->writer);
     return NULL;
+}
+
+struct pevkit_error *recorder_continue_in(struct recorder *recorder, int fd)
+{
+    const struct buffer *kernel = &recorder->recap.kernel_mappings;
+    TRY(begin_file(recorder, fd, false));
+    name_collector_forget(recorder->names);
+    recap_begin_file(&recorder->recap);
+    return perfdata_writer_add_records(recorder->writer, kernel->bytes, kernel->size);
+}
+
+uint64_t recorder_file_bytes(const struct recorder *recorder)
+{
+    return perfdata_writer_bytes_written(recorder->writer) - recorder->header_bytes;
 }
 
 const struct pevkit_capture_totals *recorder_totals(const struct recorder *recorder)

@@ -48,4 +48,10 @@ MUST_USE struct pevkit_error *recorder_mark_end(struct recorder *recorder, uint6
 MUST_USE struct pevkit_error *recorder_finish(struct recorder *recorder,
                                               const struct pevkit_notices *notices);
 
+/* After recorder_finish(): goes on in a file that stands alone. */
+MUST_USE struct pevkit_error *recorder_continue_in(struct recorder *recorder, int fd);
+
+/* What the present file holds beyond its header. */
+uint64_t recorder_file_bytes(const struct recorder *recorder);
+
 const struct pevkit_capture_totals *recorder_totals(const struct recorder *recorder);

@@ -21,7 +21,8 @@ void read_progress_expect(const char *path)
     if (!start_ns) {
         start_ns = clock_now_ns();
         /* A job in the background must not draw over the prompt. */
-        bar.wanted = output_is_decorated(stderr) && tcgetpgrp(STDERR_FILENO) == getpgrp();
+        pid_t foreground = tcgetpgrp(STDERR_FILENO);
+        bar.wanted = output_is_decorated(stderr) && (foreground <= 0 || foreground == getpgrp());
     }
     struct stat status;
     if (text_equal(path, "-"))

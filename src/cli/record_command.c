@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/record.h"
+#include "cli/rotation.h"
 #include "cli/target.h"
 
 enum summary_format {
@@ -63,7 +64,9 @@ static struct pevkit_error *record_and_sum_up(struct invocation *invocation, boo
     options.scheduling = scheduling;
     struct recording_outcome outcome;
     bool as_text = summary_format == SUMMARY_TEXT;
+    TRY(rotation_prepare(&file, &options, as_text && !quiet));
     TRY(record_target(invocation, &options, &file, as_text && !quiet, &outcome));
+    TRY(rotation_finish(&file));
     if (!as_text)
         return print_json_summary(&file, &outcome.totals,
                                   invocation->operands[0] || file.is_stdout ? stderr : stdout);
@@ -101,8 +104,8 @@ const struct command record_command = {
         "\n"
         "    pevkit record -- ./server\n"
         "    pevkit record -p 1234 --duration 10s",
-    .option_groups =
-        OPTION_GROUPS(&target_options, &sampling_options, &capture_options, &summary_options),
+    .option_groups = OPTION_GROUPS(&target_options, &sampling_options, &capture_options,
+                                   &rotation_options, &summary_options),
     .run = run,
 };
 

@@ -36,6 +36,7 @@ static bool is_shared_with_ranks(const char *pattern, const char *path, struct l
 {
     struct stat status;
     if (!place.has_company || text_equal(path, "-") || text_starts_with(path, "/dev/std") ||
+        text_starts_with(path, "/dev/fd/") ||
         (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return false;
     return !last_number_is(pattern, place.rank);

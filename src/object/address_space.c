@@ -72,6 +72,19 @@ struct location address_space_locate(struct address_space *space, uint64_t addre
     return (struct location){range->module, address + range->bias};
 }
 
+bool address_space_mapping(const struct address_space *space, size_t index,
+                           struct pevkit_mapping *mapping)
+{
+    if (!space || index >= space->ranges.count)
+        return false;
+    const struct range *range = &space->ranges.items[space->ranges.count - 1 - index];
+    *mapping = module_as_mapping(range->module);
+    mapping->start = range->start;
+    mapping->length = range->length;
+    mapping->file_offset = range->start + range->bias;
+    return true;
+}
+
 static struct pevkit_error *make_private(struct address_space **space)
 {
     if (*space && (*space)->references == 1)

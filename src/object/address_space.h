@@ -15,6 +15,10 @@ struct location address_space_locate(struct address_space *space, uint64_t addre
 MUST_USE struct pevkit_error *address_space_map(struct address_space **space, uint64_t start,
                                                 uint64_t length, struct location first);
 
+/* Gives one of the mappings, lowest first, or false past the last. `space` may be NULL. */
+bool address_space_mapping(const struct address_space *space, size_t index,
+                           struct pevkit_mapping *mapping);
+
 /* Another reference, for a forked process. Each is destroyed by itself. */
 struct address_space *address_space_share(struct address_space *space);
 void address_space_destroy(struct address_space *space);

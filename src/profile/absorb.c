@@ -7,7 +7,7 @@ struct new_ids {
 struct absorber {
     struct pevkit_profile *whole;
     const struct pevkit_profile *part;
-    struct new_ids events, threads, functions, frames, nodes, entries;
+    struct new_ids events, threads, functions, frames, nodes;
 };
 
 static void absorber_deinit(struct absorber *absorber)
@@ -17,7 +17,6 @@ static void absorber_deinit(struct absorber *absorber)
     vector_deinit(&absorber->functions.by_old);
     vector_deinit(&absorber->frames.by_old);
     vector_deinit(&absorber->nodes.by_old);
-    vector_deinit(&absorber->entries.by_old);
 }
 DEFINE_AUTO_VALUE(absorber)
 
@@ -96,6 +95,9 @@ static struct pevkit_error *add_frames(struct absorber *absorber)
 static struct pevkit_error *add_stacks(struct absorber *absorber)
 {
     struct pevkit_profile *whole = absorber->whole;
+    uint32_t first_entry = (uint32_t)whole->entries.count;
+    if (absorber->part->entries.count >= NO_ID - first_entry)
+        return error_new(PEVKIT_ERROR_LIMIT, "a profile holds at most 4 billion distinct stacks");
     vector_for_each(node, &absorber->part->nodes) {
         uint32_t id = new_id(&absorber->nodes, node->parent);
         TRY(profile_descend(whole, new_id(&absorber->frames, node->frame), &id));
@@ -105,13 +107,11 @@ static struct pevkit_error *add_stacks(struct absorber *absorber)
         struct profile_entry entry = {new_id(&absorber->events, old->event),
                                       new_id(&absorber->threads, old->thread),
                                       new_id(&absorber->nodes, old->node), old->tally};
-        uint32_t id;
-        TRY(intern(&whole->entries, node, &id, entry));
-        TRY(vector_push(&absorber->entries.by_old, id));
+        TRY(vector_push(&whole->entries, entry));
     }
     vector_for_each(moment, &absorber->part->timeline) {
         TRY(vector_push(&whole->timeline, *moment));
-        vector_last(&whole->timeline).entry = new_id(&absorber->entries, moment->entry);
+        vector_last(&whole->timeline).entry = first_entry + moment->entry;
     }
     return NULL;
 }
@@ -137,7 +137,7 @@ static struct pevkit_error *add_wall_time(struct absorber *absorber)
     return NULL;
 }
 
-/* The part's threads are new to the whole, and so are its entries and waits. */
+/* The part's threads are new to the whole, so nothing will look its entries up again. */
 struct pevkit_error *profile_absorb(struct pevkit_profile *whole, const struct pevkit_profile *part)
 {
     AUTO(absorber) struct absorber absorber = {.whole = whole, .part = part};

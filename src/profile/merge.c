@@ -2,13 +2,11 @@
  * Reads many recordings at once, each into a profile of its own. Looking up names and joining the
  * whole are done in the order of the paths, so that the threads cannot change the result.
  */
-#include "base/text.h"
 #include "base/thread.h"
 #include "profile/absorb.h"
 #include "profile/from_file.h"
 #include "profile/shared_names.h"
 #include <sched.h>
-#include <sys/stat.h>
 
 enum {
     MOST_THREADS = 64, /* each holds a few descriptors */
@@ -101,13 +99,13 @@ static struct pevkit_error *join_notices(struct pass *pass, const struct pevkit_
 static struct pevkit_error *name_sites(struct merge *merge, struct file_reading *reading)
 {
     TRY(file_reading_label_modules(reading, merge->profile));
-    return shared_names_apply(&merge->names, &reading->replay.sites);
+    return shared_names_apply(&merge->names, &reading->replay);
 }
 
 static void merge_one(struct merge *merge, size_t index)
 {
     struct pass *pass = &merge->pass;
-    struct file_reading reading = {0};
+    struct file_reading reading = {.replay.leaves_running_kernel = true};
     struct pevkit_profile *part = NULL;
     struct pevkit_error *error =
         create_part(merge, &part) ?: file_reading_start(&reading, part, merge->paths[index]);
@@ -162,10 +160,8 @@ static struct pevkit_error *run_pass(struct merge *merge, size_t thread_count)
 
 static bool can_be_read_again(const struct merge *merge)
 {
-    struct stat status;
     for (size_t i = 0; i < merge->count; i++)
-        if (text_equal(merge->paths[i], "-") || stat(merge->paths[i], &status) != 0 ||
-            !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        if (!replay_can_read_twice(merge->paths[i]))
             return false;
     return true;
 }
@@ -182,7 +178,7 @@ static struct pevkit_error *explain(struct merge *merge)
         TRY(notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES,
                         "only a later recording led to a binary, so earlier ones lack its inlined "
                         "functions; give files, not pipes"));
-    return site_table_explain_missing(&merge->names.sites, notices);
+    return shared_names_explain(&merge->names, notices);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -211,6 +207,30 @@ static struct pevkit_error *discount_overlaps(struct pevkit_profile *sum)
     }
     if (shared > 0 && shared < all)
         sum->wall.elapsed_ns -= (uint64_t)((double)sum->wall.elapsed_ns * (shared / all));
+    return NULL;
+}
+
+/* An empty profile takes the sum's tables whole, and keeps only its settings and modules. */
+static struct pevkit_error *hand_over(struct pevkit_profile *profile, struct pevkit_profile *sum)
+{
+    if (profile->source_count)
+        return profile_absorb(profile, sum);
+    vector_for_each(old, &profile->modules) {
+        struct profile_module module;
+        TRY(profile_keep(sum, old->label, &module.label));
+        TRY(profile_keep(sum, old->path, &module.path));
+        TRY(profile_keep(sum, old->build_id, &module.build_id));
+        uint32_t id;
+        TRY(intern(&sum->modules, label, &id, module));
+        if (hash_map_find(&profile->modules_by_build, (uintptr_t)old->build_id))
+            TRY(hash_map_put_pointer(&sum->modules_by_build, (uintptr_t)module.build_id,
+                                     (void *)module.label));
+    }
+    struct pevkit_profile emptied = *profile;
+    *profile = *sum;
+    *sum = emptied;
+    sum->notices = profile->notices;
+    profile->notices = emptied.notices;
     return NULL;
 }
 
@@ -243,6 +263,6 @@ struct pevkit_error *pevkit_profile_add_files(struct pevkit_profile *profile,
         TRY(run_pass(&merge, threads));
     }
     TRY(discount_overlaps(merge.pass.sum));
-    TRY(profile_absorb(profile, merge.pass.sum));
+    TRY(hand_over(profile, merge.pass.sum));
     return explain(&merge);
 }

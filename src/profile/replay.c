@@ -1,7 +1,10 @@
 #include "profile/replay.h"
 
+#include "base/build_id.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
+#include "kernel/identity.h"
+#include <sys/stat.h>
 
 struct pevkit_error *sample_settings_init(struct sample_settings *settings,
                                           const struct pevkit_sample_options *options)
@@ -25,9 +28,11 @@ void sample_settings_deinit(struct sample_settings *settings)
     free(TAKE(settings->symfs));
 }
 
-static bool can_be_read_twice(const struct replay *replay)
+bool replay_can_read_twice(const char *path)
 {
-    return pevkit_recording_info(replay->recording)->file_size && !text_equal(replay->path, "-");
+    struct stat status;
+    return !text_equal(path, "-") && stat(path, &status) == 0 &&
+           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
 static bool is_mapping(const struct pevkit_record *record)
@@ -37,7 +42,7 @@ static bool is_mapping(const struct pevkit_record *record)
 
 static struct pevkit_error *find_span(const struct replay *replay, struct time_range *span)
 {
-    if (!can_be_read_twice(replay))
+    if (!replay_can_read_twice(replay->path))
         return error_with_remedy(
             error_new(PEVKIT_ERROR_USAGE, "cannot take a share of the time of %s", replay->title),
             "Give the range in seconds, or read a file.");
@@ -78,6 +83,7 @@ void replay_deinit(struct replay *replay)
     site_table_deinit(&replay->sites);
     tracker_destroy(TAKE(replay->tracker));
     pevkit_recording_destroy(TAKE(replay->recording));
+    free(TAKE(replay->kernel_anchor_name));
     free(TAKE(replay->path));
     free(TAKE(replay->title));
 }
@@ -102,6 +108,15 @@ static struct pevkit_error *pass_kernel(struct replay *replay, const struct pevk
     for (size_t i = 0; !build_id->size && (entry = recording_build_id(replay->recording, i)); i++)
         if (text_equal(entry->path, MODULE_KERNEL_PATH))
             build_id = &entry->build_id;
+    if (replay->leaves_running_kernel) {
+        struct pevkit_build_id running = kernel_build_id();
+        replay->kernel_anchor_address = mapping->file_offset;
+        if (build_id_equal(build_id, &running)) {
+            TRY_ALLOC(replay->kernel_anchor_name =
+                          strdup(mapping->path + strlen(MODULE_KERNEL_PATH)));
+            return NULL;
+        }
+    }
     return symbolizer_use_recorded_kernel(replay->sites.symbolizer, build_id,
                                           mapping->path + strlen(MODULE_KERNEL_PATH),
                                           mapping->file_offset);
@@ -179,7 +194,7 @@ struct pevkit_error *replay_pass_names(struct replay *replay)
 struct pevkit_error *replay_read_names_ahead(struct replay *replay)
 {
     const char *recorder = pevkit_recording_info(replay->recording)->recorder;
-    if (!can_be_read_twice(replay) || !recorder || !strstr(recorder, "pevkit"))
+    if (!replay_can_read_twice(replay->path) || !recorder || !strstr(recorder, "pevkit"))
         return NULL;
     AUTO(pevkit_recording) struct pevkit_recording *ahead = NULL;
     TRY(pevkit_recording_open(replay->path, &ahead));

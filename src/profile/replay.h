@@ -32,7 +32,15 @@ struct replay {
     size_t build_ids_passed;
     size_t names_passed;
     bool kernel_passed;
+    /* Set before opening, if the caller names this machine's kernel; the anchor then says it may.
+     */
+    bool leaves_running_kernel;
+    char *kernel_anchor_name;
+    uint64_t kernel_anchor_address;
 };
+
+/* A pipe cannot be, even one with a name. */
+bool replay_can_read_twice(const char *path);
 
 /* Sets the filter's span, if it needs one. */
 MUST_USE struct pevkit_error *replay_open(struct replay *replay, const char *path,

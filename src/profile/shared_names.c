@@ -1,6 +1,7 @@
 #include "profile/shared_names.h"
 
 #include "base/build_id.h"
+#include "kernel/identity.h"
 
 struct pevkit_error *shared_names_init(struct shared_names *names,
                                        const struct sample_settings *settings)
@@ -84,12 +85,54 @@ static struct pevkit_error *name_site(struct shared_names *names, struct module 
     return NULL;
 }
 
-struct pevkit_error *shared_names_apply(struct shared_names *names, struct site_table *table)
+/* Each boot moves the kernel, so its symbols are shared, but not its sites. */
+static struct pevkit_error *name_kernel_sites(struct shared_names *names, struct replay *replay)
 {
+    struct site_table *table = &replay->sites;
+    struct module *kernel = NULL;
+    vector_for_each(site, &table->sites) {
+        if (!site->location.module || site->location.module->kind != MODULE_KERNEL)
+            continue;
+        struct symbol symbol;
+        TRY(symbolizer_find_stored(table->symbolizer, site->location, &symbol));
+        if (!symbol.name && !kernel) {
+            struct pevkit_build_id running = kernel_build_id();
+            TRY(module_table_intern_kernel(
+                names->modules, &(struct pevkit_mapping){.path = MODULE_KERNEL_PATH}, &kernel));
+            TRY(symbolizer_use_recorded_kernel(names->sites.symbolizer, &running,
+                                               replay->kernel_anchor_name,
+                                               replay->kernel_anchor_address));
+        }
+        if (!symbol.name)
+            TRY(symbolizer_find_symbol(names->sites.symbolizer,
+                                       (struct location){kernel, site->location.offset}, &symbol));
+        if (!symbol.name)
+            names->unnamed_kernel = kernel;
+        site->is_named_elsewhere = true;
+        site->symbol = symbol;
+        site->first_source = (uint32_t)table->sources.count;
+        site->source_count = 1;
+        TRY(vector_push(&table->sources, (struct source_frame){.function = symbol.name}));
+    }
+    return NULL;
+}
+
+struct pevkit_error *shared_names_explain(struct shared_names *names,
+                                          struct pevkit_notices *notices)
+{
+    if (names->unnamed_kernel)
+        TRY(site_table_explain_module(&names->sites, names->unnamed_kernel, notices));
+    return site_table_explain_missing(&names->sites, notices);
+}
+
+struct pevkit_error *shared_names_apply(struct shared_names *names, struct replay *replay)
+{
+    struct site_table *table = &replay->sites;
+    if (replay->kernel_anchor_name)
+        TRY(name_kernel_sites(names, replay));
     AUTO_VECTOR VECTOR(struct module *) shared = {0};
     vector_for_each(site, &table->sites) {
         const struct module *own = site->location.module;
-        /* Kernel and generated code lie at other addresses in each recording. */
         if (!own || (own->kind != MODULE_FILE && own->kind != MODULE_VDSO))
             continue;
         TRY(vector_extend_to(&shared, (size_t)own->id + 1));

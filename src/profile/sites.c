@@ -109,6 +109,14 @@ static int compare_unnamed(const void *a, const void *b)
     return COMPARE(second->site_count, first->site_count);
 }
 
+struct pevkit_error *site_table_explain_module(struct site_table *table, struct module *module,
+                                               struct pevkit_notices *notices)
+{
+    const char *reason = symbolizer_missing_reason(table->symbolizer, module);
+    return notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES, "names are missing in %s. %s",
+                       module->path, reason ?: "No symbol covers some of its sampled addresses.");
+}
+
 struct pevkit_error *site_table_explain_missing(struct site_table *table,
                                                 struct pevkit_notices *notices)
 {
@@ -126,10 +134,7 @@ struct pevkit_error *site_table_explain_missing(struct site_table *table,
     vector_for_each(unnamed, &modules) {
         if (!unnamed->module || count++ >= MOST_MODULES_EXPLAINED)
             continue;
-        const char *reason = symbolizer_missing_reason(table->symbolizer, unnamed->module);
-        TRY(notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES, "names are missing in %s. %s",
-                        unnamed->module->path,
-                        reason ?: "No symbol covers some of its sampled addresses."));
+        TRY(site_table_explain_module(table, unnamed->module, notices));
     }
     if (count <= MOST_MODULES_EXPLAINED)
         return NULL;

@@ -49,6 +49,11 @@ MUST_USE struct pevkit_error *site_table_is_kept(struct site_table *table, uint3
 MUST_USE struct pevkit_error *site_table_explain_missing(struct site_table *table,
                                                          struct pevkit_notices *notices);
 
+/* The same for one module. */
+MUST_USE struct pevkit_error *site_table_explain_module(struct site_table *table,
+                                                        struct module *module,
+                                                        struct pevkit_notices *notices);
+
 /* Follows a walk by the kernel from its innermost frame, to see whether it reached a root. */
 struct root_search {
     bool in_user_code;

@@ -53,6 +53,11 @@ struct module_table *tracker_modules(const struct tracker *tracker)
     return tracker->modules;
 }
 
+struct process_table *tracker_processes(const struct tracker *tracker)
+{
+    return tracker->processes;
+}
+
 void tracker_set_origin(struct tracker *tracker, const struct pevkit_recording_info *info)
 {
     struct utsname here;

@@ -13,6 +13,7 @@ void tracker_destroy(struct tracker *tracker);
 DEFINE_AUTO_POINTER(tracker)
 
 struct module_table *tracker_modules(const struct tracker *tracker);
+struct process_table *tracker_processes(const struct tracker *tracker);
 
 /* Says where a recording was made, which decides whether files without a build id are trusted. */
 void tracker_set_origin(struct tracker *tracker, const struct pevkit_recording_info *info);
