@@ -50,8 +50,7 @@ TEST(time_has_the_types_that_stores_know)
 
 TEST(misuse_is_refused)
 {
-    assert_contains(shell("script -qec 'pevkit report --format pprof' /dev/null").out,
-                    "to a terminal");
+    assert_contains(shell(ON_A_TERMINAL "'pevkit report --format pprof'").out, "to a terminal");
     assert_contains(shell("pevkit report --format pprof --label 1=x").err, "is not KEY=VALUE");
     assert_contains(shell("pevkit report --format pprof --label a=1 --label a=2").err, "twice");
     assert_contains(shell("pevkit report --label a=1").err, "only the pprof format");

@@ -11,8 +11,8 @@ static void run_slowly(const char *const *commands, size_t count)
     for (size_t i = 0; i < count; i++)
         buffer_append_format(
             &script,
-            "(mkdir %1$zu; cd %1$zu; mkfifo slow; (sleep 0.6; cat ../%2$s) > slow &"
-            "TERM=xterm NO_COLOR= script -qec 'pevkit %3$s' /dev/null > ../%1$zu.out) &",
+            "(mkdir %1$zu; cd %1$zu; mkfifo slow; (sleep 0.6; cat ../%2$s) > slow &" ON_A_TERMINAL
+            "'pevkit %3$s' > ../%1$zu.out) &",
             i, strstr(commands[i], "sched") ? "sched.data" : "perf.data", commands[i]);
     shell_ok("%s wait", buffer_text(&script));
     buffer_deinit(&script);
@@ -37,8 +37,7 @@ TEST(only_a_long_read_on_a_free_terminal_shows_progress)
             assert_lacks(screen, "\033[K");
     }
     uint64_t start = clock_now_ns();
-    const char *quick =
-        shell_ok("TERM=xterm script -qec 'pevkit report --no-inline' /dev/null").out;
+    const char *quick = shell_ok(ON_A_TERMINAL "'pevkit report --no-inline'").out;
     if (clock_now_ns() - start < 500 * NS_PER_MS)
         assert_lacks(quick, "\033[K");
 }
