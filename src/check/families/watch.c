@@ -26,14 +26,20 @@ struct watching {
 struct scope {
     bool system_wide;
     bool exclude_user;
+    pid_t child; /* or 0 for the caller */
 };
 
 static struct watching start_watching(const struct wanted *wanted, size_t count, struct scope scope)
 {
     struct watching watching = {.wanted = wanted};
-    struct pevkit_target target = {.size = sizeof target, .all_cpus = scope.system_wide};
-    struct pevkit_watcher_options options = {
-        .size = sizeof options, .count_only = true, .exclude_user = scope.exclude_user};
+    struct pevkit_target target = {.size = sizeof target,
+                                   .all_cpus = scope.system_wide,
+                                   .pids = &scope.child,
+                                   .pid_count = scope.child != 0};
+    struct pevkit_watcher_options options = {.size = sizeof options,
+                                             .count_only = true,
+                                             .exclude_user = scope.exclude_user,
+                                             .owns_target = scope.child != 0};
     need_perf_events();
     expect_ok(pevkit_session_create(&target, &watching.session));
     expect_ok(pevkit_watcher_create(watching.session, &options, &watching.watcher));
@@ -59,6 +65,8 @@ static void expect_wanted_hits(struct watching watching)
         char what[32];
         snprintf(what, sizeof what, "%s hits", kinds[wanted->access]);
         expect_equal(what, result->hits, wanted->hits);
+        expect_equal("their upper bound", result->hits_at_most, wanted->hits);
+        expect_equal("nanoseconds unwatched", result->unguarded_ns, 0);
     }
     pevkit_watcher_destroy(watching.watcher);
     pevkit_session_destroy(watching.session);
@@ -79,41 +87,84 @@ static bool may_watch_the_kernel(void)
     return !in_all_permitted_modes(DUMMY())->exclude_kernel;
 }
 
-static void expect_walk_counted(size_t length)
+/* Loads and stores an int so many times, going round the `length` bytes from `offset`. */
+static struct {
+    size_t offset;
+    size_t length;
+    uint64_t turns;
+    int gate[2];
+} walk;
+
+static void do_walk(void)
 {
+    for (size_t i = 0; i < walk.turns; i++)
+        LOAD_AND_STORE(int, walk.offset + i * sizeof(int) % walk.length);
+}
+
+static void walk_when_let_go(void)
+{
+    need("wait for the watch", read(walk.gate[0], &(char){0}, 1));
+    do_walk();
+}
+
+static void expect_own_walk_counted(struct wanted wanted, bool exclude_user)
+{
+    struct watching watching =
+        start_watching(&wanted, 1, (struct scope){.exclude_user = exclude_user});
+    do_walk();
+    expect_wanted_hits(watching);
+}
+
+/* A wide watch may need page protection, which a process cannot set on itself. */
+static void expect_childs_walk_counted(struct wanted wanted, bool exclude_user)
+{
+    stay_on_this_cpu(); /* each hit is then a switch there and back, with no other CPU to wake */
+    need("make a pipe", pipe(walk.gate));
+    pid_t child = start_child(walk_when_let_go);
+    struct watching watching =
+        start_watching(&wanted, 1, (struct scope){.exclude_user = exclude_user, .child = child});
+    need("let the child go", write(walk.gate[1], "", 1));
+    for (bool more = true; more;)
+        expect_ok(pevkit_watcher_step(watching.watcher, &more));
+    expect_wanted_hits(watching);
+    run_to_end(child);
+}
+
+static void expect_each_kind_counted(size_t length, void (*expect_counted)(struct wanted, bool))
+{
+    walk.length = length;
     uint64_t turns = 9900 + clock_now_ns() / NS_PER_US % 100;
-    if (!may_watch_the_kernel())
+    bool privileged = may_watch_the_kernel();
+    if (!privileged)
         note("not judged with user mode excluded, which needs privilege");
-    for (int exclude_user = 0; exclude_user <= may_watch_the_kernel(); exclude_user++) {
-        for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++) {
-            uint64_t hits = access == PEVKIT_ACCESS_READ_WRITE ? 2 * turns : turns;
-            struct wanted wanted = {0, length, (enum pevkit_access)access, exclude_user ? 0 : hits};
-            struct watching watching =
-                start_watching(&wanted, 1, (struct scope){.exclude_user = exclude_user});
-            for (size_t i = 0; i < turns; i++)
-                LOAD_AND_STORE(int, i * sizeof(int) % length);
-            expect_wanted_hits(watching);
-        }
+    for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++) {
+        struct wanted wanted = {0, length, (enum pevkit_access)access, 0};
+        /* Page protection traps whether or not a hit counts, so go round a range only once. */
+        walk.turns = length == RANGE ? RANGE / sizeof(int) : turns;
+        if (privileged)
+            expect_counted(wanted, true);
+        walk.turns = turns;
+        wanted.hits = access == PEVKIT_ACCESS_READ_WRITE ? 2 * turns : turns;
+        expect_counted(wanted, false);
     }
 }
 
 CHECK("watch.count", "N loads and stores of an int count N, N or 2N, and 0 without user mode.")
 {
-    expect_walk_counted(sizeof(int));
+    expect_each_kind_counted(sizeof(int), expect_own_walk_counted);
 }
 
-CHECK("watch.range",
-      "The same holds for a walk over an aligned array of 512 bytes under one watch.")
+CHECK("watch.range", "Under one watch, a walk over 512 aligned bytes counts as one int does.")
 {
-    expect_walk_counted(RANGE);
+    expect_each_kind_counted(RANGE, expect_childs_walk_counted);
 }
 
 CHECK("watch.range-unaligned", "A 512-byte watch that crosses a 512-byte boundary sees past it.")
 {
-    struct wanted wanted = {8, RANGE, PEVKIT_ACCESS_READ_WRITE, 2};
-    struct watching watching = start_watching(&wanted, 1, (struct scope){0});
-    LOAD_AND_STORE(int, RANGE);
-    expect_wanted_hits(watching);
+    walk.offset = RANGE;
+    walk.length = sizeof(int);
+    walk.turns = 1;
+    expect_childs_walk_counted((struct wanted){8, RANGE, PEVKIT_ACCESS_READ_WRITE, 2}, false);
 }
 
 CHECK("watch.overlap",
