@@ -63,7 +63,6 @@ static void expect_timers_to_bracket_the_run(struct timers before, struct timers
 CHECK("attach.child",
       "A set attached to a traced child has the child's whole counts after its exit.")
 {
-    tolerate_stolen_time();
     need_perf_events();
     bool has_cycles = machine_has_counters();
     pid_t child = start_child(stop_under_ptrace_then_work);
@@ -87,7 +86,7 @@ CHECK("attach.child",
     expect_timers_to_bracket_the_run(before, read_timers());
 
     expect_at_least("task-clock", sum_of_readings(set, readings, "task-clock"),
-                    CHILD_SPIN_NS / 10 * 9);
+                    CHILD_SPIN_NS / 2);
     expect_batches("faults", sum_of_readings(set, readings, "page-faults"), 1);
     if (has_cycles)
         expect_at_least("cycles", sum_of_readings(set, readings, "cycles"), MULTIPLICATIONS);

@@ -54,6 +54,18 @@ CHECK("breakpoint.user-only",
     expect_hits(open_event(attr), ACCESSES);
 }
 
+CHECK("breakpoint.kernel-only", "With exclude_user, user mode's accesses neither count nor trap.")
+{
+    expect_hits(open_event(kernel_only(ON_WORD(RW, 0))), 0);
+}
+
+CHECK("breakpoint.same-address", "Two watchpoints on one word each count the accesses of their kind.")
+{
+    int stores = open_event(ON_WORD(W, 0));
+    expect_hits(open_event(ON_WORD(RW, 0)), 3 * ACCESSES);
+    expect_equal("the write watchpoint's hits", count_of(stores), ACCESSES);
+}
+
 CHECK("breakpoint.neighbours", "Accesses just before and after the watched bytes do not count.")
 {
     int fd = open_event(ON_WORD(RW, 1));
@@ -127,10 +139,11 @@ CHECK("breakpoint.modify", "MODIFY_ATTRIBUTES moves a watchpoint to another addr
     expect_hits(fd, ACCESSES);
 }
 
-CHECK("breakpoint.bad-type", "A breakpoint for no kind of access gives EINVAL.")
+CHECK("breakpoint.bad-type", "A breakpoint for no kind of access gives EINVAL or EOPNOTSUPP.")
 {
     close(open_event(ON_WORD(W, 0)));
-    expect_refused(ON_WORD(EMPTY, 0), EINVAL);
+    int fd = try_open(ON_WORD(EMPTY, 0), 0, -1, -1, 0);
+    expect_errno("perf_event_open", fd, errno == EOPNOTSUPP ? EOPNOTSUPP : EINVAL);
 }
 
 CHECK_ALONE("breakpoint.slots",

@@ -12,10 +12,11 @@ static struct stream *open_sampling(struct perf_event_attr *attr)
     return open_stream(attr);
 }
 
+/* In long loops, so that overflows must interrupt them and cannot wait for a system call. */
 static void run_until_count(int fd, uint64_t count)
 {
-    for (int loops = 0; loops < 1000 && count_of(fd) < count; loops++)
-        run_one_loop();
+    for (int loops = 0; loops < 100 && count_of(fd) < count; loops++)
+        run_loop(count);
     expect_at_least("the count", count_of(fd), count);
 }
 

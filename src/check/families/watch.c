@@ -133,20 +133,20 @@ static void expect_childs_walk_counted(struct wanted wanted, bool exclude_user)
 static void expect_each_kind_counted(size_t length, void (*expect_counted)(struct wanted, bool))
 {
     walk.length = length;
-    uint64_t turns = 9900 + clock_now_ns() / NS_PER_US % 100;
-    bool privileged = may_watch_the_kernel();
-    if (!privileged)
-        note("not judged with user mode excluded, which needs privilege");
+    walk.turns = 9900 + clock_now_ns() / NS_PER_US % 100;
     for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++) {
-        struct wanted wanted = {0, length, (enum pevkit_access)access, 0};
-        /* Page protection traps whether or not a hit counts, so go round a range only once. */
-        walk.turns = length == RANGE ? RANGE / sizeof(int) : turns;
-        if (privileged)
-            expect_counted(wanted, true);
-        walk.turns = turns;
-        wanted.hits = access == PEVKIT_ACCESS_READ_WRITE ? 2 * turns : turns;
-        expect_counted(wanted, false);
+        uint64_t hits = access == PEVKIT_ACCESS_READ_WRITE ? 2 * walk.turns : walk.turns;
+        expect_counted((struct wanted){0, length, (enum pevkit_access)access, hits}, false);
     }
+    if (!may_watch_the_kernel()) {
+        note("not judged with user mode excluded, which needs privilege");
+        return;
+    }
+    /* Page protection traps whether or not a hit counts, so go round a range only once. */
+    if (length == RANGE)
+        walk.turns = RANGE / sizeof(int);
+    for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++)
+        expect_counted((struct wanted){0, length, (enum pevkit_access)access, 0}, true);
 }
 
 CHECK("watch.count", "N loads and stores of an int count N, N or 2N, and 0 without user mode.")
