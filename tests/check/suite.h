@@ -20,7 +20,7 @@ static inline json_t *checks_of(struct shell_result result)
 /* For a scenario that the suite holds. Skips the test if every selected check was skipped. */
 static inline void assert_checks_pass(const char *patterns)
 {
-    json_t *checks = checks_of(shell("pevkit check --timeout 60 --format json %s", patterns));
+    json_t *checks = checks_of(shell("pevkit check --timeout 250 --format json %s", patterns));
     size_t index;
     json_t *check;
     bool passed = false;

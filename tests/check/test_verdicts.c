@@ -102,7 +102,8 @@ TEST(guest_gives_the_recorded_verdicts)
      * The first such event patches the kernel's code, and the last puts it back. QEMU is slow at
      * that, and with two CPUs can leave one of them stuck.
      */
-    struct perf_event_attr held = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .disabled = 1};
+    struct perf_event_attr held = {
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS, .disabled = 1};
     AUTO_CLOSE int holder = perf_call_open(&held, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     const char *hangs = ids_recorded_as(&table, "time-out", "");
     assert_as_recorded(&table, shell("pevkit check --timeout 120 --format json %s %s",

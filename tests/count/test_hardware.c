@@ -1,4 +1,5 @@
 /* Hardware counters: in the arm64 guests, and on any machine that has them. */
+#include "check/suite.h"
 #include "count/sets.h"
 #include <pthread.h>
 #include <sys/mman.h>
@@ -165,11 +166,6 @@ TEST(user_reads_cross_a_32_bit_wrap)
     assert_exact(readings[0], values[0], values[0] + 10000);
 }
 
-static void loop(uint64_t instructions)
-{
-    run_instructions(instructions);
-}
-
 static struct pevkit_set *pinned_on(pid_t child)
 {
     struct pevkit_set *set = set_of("{instructions:u,cycles:u}:D");
@@ -182,17 +178,8 @@ static struct pevkit_set *pinned_on(pid_t child)
 TEST(stopped_children_are_read_by_the_kernel)
 {
     skip_unless_values_hold();
-    set_of("instructions:u");
     allow_user_reads();
-    pid_t children[] = {stopped_child(loop, 1000000), stopped_child(loop, 2000000)};
-    struct pevkit_set *sets[] = {pinned_on(children[0]), pinned_on(children[1])};
-    for (uint64_t i = 0; i < 2; i++) {
-        struct pevkit_reading readings[2];
-        run_to_its_end(children[i]);
-        assert_ok(pevkit_set_read(sets[i], readings));
-        assert_false(readings[0].user_space);
-        assert_exact(readings[0], (i + 1) * 1000000, (i + 1) * 1100000);
-    }
+    assert_checks_pass("attach.user-read");
 }
 
 static volatile int *child_runs;

@@ -1,49 +1,12 @@
 /* Event sets on other threads, processes and CPUs. */
-#include "base/clock.h"
+#include "check/suite.h"
 #include "count/sets.h"
 #include <pthread.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
-
-static void attach_before_adding(const char *events, uint64_t least[2])
-{
-    set_of(events);
-    pid_t child = fork();
-    if (child == 0) {
-        ptrace(PTRACE_TRACEME, 0, 0, 0);
-        raise(SIGSTOP);
-        fault_pages(2000);
-        spin_cpu_ms(20);
-        _exit(0);
-    }
-    assert_int_equal(waitpid(child, NULL, 0), child);
-    struct pevkit_set *set = new_set((struct pevkit_set_options){0});
-    attach_to_process(set, child);
-    add_or_skip(set, events);
-    uint64_t before[] = {pevkit_real_ns(), pevkit_real_cycles(), pevkit_virtual_ns(),
-                         pevkit_virtual_cycles()};
-    assert_ok(pevkit_set_start(set));
-    fault_pages(5000);
-    assert_int_equal(ptrace(PTRACE_CONT, child, 0, 0), 0);
-    assert_exits_with_0(child);
-    struct pevkit_reading readings[2];
-    assert_ok(pevkit_set_stop(set, readings));
-    assert_true(pevkit_real_ns() - before[0] > 20 * NS_PER_MS && pevkit_real_cycles() > before[1]);
-    assert_true(pevkit_virtual_ns() > before[2] && pevkit_virtual_cycles() > before[3]);
-    assert_exact(readings[0], least[0], UINT64_MAX);
-    assert_exact(readings[1], least[1], least[1] + STRAY_FAULTS);
-    while (pevkit_set_size(set))
-        assert_ok(pevkit_set_remove(set, 0));
-}
 
 TEST(a_childs_counts_outlive_it)
 {
-    attach_before_adding("task-clock,page-faults:u", (uint64_t[]){20 * NS_PER_MS, 2000});
-}
-
-TEST(a_childs_cycles_outlive_it)
-{
-    attach_before_adding("cycles:u,page-faults:u", (uint64_t[]){100000, 2000});
+    assert_checks_pass("attach.child");
 }
 
 static pthread_barrier_t counting;
@@ -192,7 +155,6 @@ TEST(switches_and_migrations_are_true_without_root)
     }
 }
 
-TEST_MAIN(CASE(a_childs_counts_outlive_it), CASE(a_childs_cycles_outlive_it),
-          CASE(each_thread_of_a_process_counts_once),
+TEST_MAIN(CASE(a_childs_counts_outlive_it), CASE(each_thread_of_a_process_counts_once),
           CASE(a_task_can_be_counted_on_chosen_cpus_only), CASE(whole_cpus_can_be_counted),
           CASE(a_cgroup_can_be_counted), CASE(switches_and_migrations_are_true_without_root))

@@ -1,5 +1,5 @@
 /* Wide watches through the library, on a forked child, with known counts. */
-#include "support/shell.h"
+#include "check/suite.h"
 
 #include <pevkit.h>
 #include <poll.h>
@@ -95,13 +95,7 @@ static uint64_t count_hits(struct trial trial)
 
 TEST(range_counts_reads_writes_and_both)
 {
-    uint64_t seed = (uint64_t)getpid();
-    uint64_t most = getenv("PEVKIT_GUEST") ? 300 : 10000; /* emulation makes each fault slow */
-    for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++) {
-        uint64_t repeats = most - 1 - random_next(&seed) % 100;
-        assert_int_equal(count_hits((struct trial){.access = access, .repeats = repeats}),
-                         repeats * (access == PEVKIT_ACCESS_READ_WRITE ? 2 : 1));
-    }
+    assert_checks_pass("watch.range");
 }
 
 TEST(range_counts_nothing_with_user_mode_excluded)

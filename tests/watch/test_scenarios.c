@@ -1,5 +1,5 @@
 /* A program watches its own memory through the library, with known counts. */
-#include "support/shell.h"
+#include "check/suite.h"
 
 #include <pevkit.h>
 
@@ -80,50 +80,16 @@ static void stop_and_compare(const struct wanted *wanted, size_t count)
         *(unaligned *)(address) = loaded;                                                          \
     } while (0)
 
-static volatile int first;
-static volatile int second;
 static _Alignas(16) volatile uint8_t block[32];
-
-static void count_each_kind(struct setting setting, uint64_t hits_each)
-{
-    uint64_t seed = (uint64_t)getpid();
-    for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++) {
-        uint64_t repeats = 10000 - 1 - random_next(&seed) % 100;
-        struct wanted wanted = {&first, sizeof first, access,
-                                hits_each * repeats * (access == PEVKIT_ACCESS_READ_WRITE ? 2 : 1)};
-        start_or_skip(setting, &wanted, 1);
-        for (uint64_t i = 0; i < repeats; i++)
-            LOAD_AND_STORE(int, &first);
-        stop_and_compare(&wanted, 1);
-    }
-}
 
 TEST(count_reads_writes_and_both)
 {
-    count_each_kind(counting, 1);
-}
-
-TEST(count_nothing_with_user_mode_excluded)
-{
-    count_each_kind((struct setting){.options = {.count_only = true, .exclude_user = true}}, 0);
+    assert_checks_pass("watch.count");
 }
 
 TEST(overlap_counts_an_access_once)
 {
-    const struct {
-        size_t offset;
-        size_t size;
-        uint64_t hits;
-    } accesses[] = {{0, 2, 0}, {6, 2, 0}, {1, 2, 2}, {5, 2, 2}, {0, 8, 2}};
-    for (size_t i = 0; i < COUNT_OF(accesses); i++) {
-        struct wanted wanted = {block + 2, 4, PEVKIT_ACCESS_READ_WRITE, accesses[i].hits};
-        start_or_skip(counting, &wanted, 1);
-        if (accesses[i].size == 2)
-            LOAD_AND_STORE(uint16_t, block + accesses[i].offset);
-        else
-            LOAD_AND_STORE(uint64_t, block);
-        stop_and_compare(&wanted, 1);
-    }
+    assert_checks_pass("watch.overlap");
 }
 
 TEST(random_ranges_see_the_accesses_that_touch_them)
@@ -143,29 +109,14 @@ TEST(random_ranges_see_the_accesses_that_touch_them)
     }
 }
 
-static void watch_pairs(struct setting setting)
-{
-    for (int variant = 0; variant < 4; variant++) {
-        bool both = variant & 1;
-        struct wanted wanted[] = {
-            {&first, sizeof first, both ? PEVKIT_ACCESS_READ_WRITE : PEVKIT_ACCESS_READ, 1 + both},
-            {variant & 2 ? &second : &first, sizeof first,
-             both ? PEVKIT_ACCESS_READ_WRITE : PEVKIT_ACCESS_WRITE, 1 + both}};
-        start_or_skip(setting, wanted, 2);
-        LOAD_AND_STORE(int, &first);
-        LOAD_AND_STORE(int, &second);
-        stop_and_compare(wanted, 2);
-    }
-}
-
 TEST(pairs_on_the_process)
 {
-    watch_pairs(counting);
+    assert_checks_pass("'watch.pair.*.process'");
 }
 
 TEST(pairs_system_wide)
 {
-    watch_pairs((struct setting){.target.all_cpus = true, .options.count_only = true});
+    assert_checks_pass("'watch.pair.*.system'");
 }
 
 TEST(slots_are_discovered_and_one_too_many_is_refused)
@@ -203,8 +154,7 @@ TEST(a_built_watch_says_so_and_names_its_own_caller)
     assert_string_equal(result->sites->frame->function, __func__);
 }
 
-TEST_MAIN(CASE(count_reads_writes_and_both), CASE(count_nothing_with_user_mode_excluded),
-          CASE(overlap_counts_an_access_once), CASE(random_ranges_see_the_accesses_that_touch_them),
-          CASE(pairs_on_the_process), CASE(pairs_system_wide),
-          CASE(slots_are_discovered_and_one_too_many_is_refused),
+TEST_MAIN(CASE(count_reads_writes_and_both), CASE(overlap_counts_an_access_once),
+          CASE(random_ranges_see_the_accesses_that_touch_them), CASE(pairs_on_the_process),
+          CASE(pairs_system_wide), CASE(slots_are_discovered_and_one_too_many_is_refused),
           CASE(a_built_watch_says_so_and_names_its_own_caller))

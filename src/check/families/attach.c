@@ -85,8 +85,7 @@ CHECK("attach.child",
     expect_ok(pevkit_set_stop(set, readings));
     expect_timers_to_bracket_the_run(before, read_timers());
 
-    expect_at_least("task-clock", sum_of_readings(set, readings, "task-clock"),
-                    CHILD_SPIN_NS / 2);
+    expect_at_least("task-clock", sum_of_readings(set, readings, "task-clock"), CHILD_SPIN_NS / 2);
     expect_batches("faults", sum_of_readings(set, readings, "page-faults"), 1);
     if (has_cycles)
         expect_at_least("cycles", sum_of_readings(set, readings, "cycles"), MULTIPLICATIONS);

@@ -59,7 +59,8 @@ CHECK("breakpoint.kernel-only", "With exclude_user, user mode's accesses neither
     expect_hits(open_event(kernel_only(ON_WORD(RW, 0))), 0);
 }
 
-CHECK("breakpoint.same-address", "Two watchpoints on one word each count the accesses of their kind.")
+CHECK("breakpoint.same-address",
+      "Two watchpoints on one word each count the accesses of their kind.")
 {
     int stores = open_event(ON_WORD(W, 0));
     expect_hits(open_event(ON_WORD(RW, 0)), 3 * ACCESSES);
