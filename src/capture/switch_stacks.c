@@ -6,12 +6,13 @@
 #include "session/ring_budget.h"
 
 enum {
-    STACK_INTERVAL_NS = 100000, /* on average */
+    STACK_INTERVAL_NS = 250000, /* on average */
     USUAL_RING_BYTES = 4 << 20,
 };
 
-#define MOST_SAVED_UP_NS (200 * NS_PER_MS)
+#define MOST_SAVED_UP_NS (500 * NS_PER_MS)
 #define SHORTEST_PAUSE_NS (10 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (200 * NS_PER_MS)
 
 struct pevkit_error *switch_stacks_open(struct switch_stacks *stacks,
                                         struct pevkit_session *session,
@@ -57,7 +58,7 @@ struct pevkit_error *switch_stacks_next(struct switch_stacks *stacks,
 struct pevkit_error *switch_stacks_ration(struct switch_stacks *stacks, uint64_t now)
 {
     stacks->paid_until = MAXIMUM(stacks->paid_until, now - MOST_SAVED_UP_NS);
-    stacks->paid_until = MINIMUM(stacks->paid_until, now + MOST_SAVED_UP_NS);
+    stacks->paid_until = MINIMUM(stacks->paid_until, now + LONGEST_PAUSE_NS);
     bool pause = stacks->paid_until + (stacks->is_paused ? SHORTEST_PAUSE_NS : 0) > now;
     if (pause == stacks->is_paused)
         return NULL;
