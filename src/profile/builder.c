@@ -33,6 +33,14 @@ struct frame_run {
     uint32_t count;
 };
 
+/* A function as the sites spell it, so that its strings are looked up only once. */
+struct known_function {
+    const char *name;
+    const char *module;
+    enum function_kind kind;
+    uint32_t id;
+};
+
 struct profile_builder {
     struct pevkit_profile *profile;
     struct tracker *tracker;
@@ -40,6 +48,7 @@ struct profile_builder {
     uint32_t source;
     INTERNED(struct raw_node) nodes;
     INTERNED(struct raw_entry) entries;
+    INTERNED(struct known_function) functions;
     VECTOR(struct recent_frame) recent;  /* outermost first */
     VECTOR(struct known_thread) threads; /* by serial */
     VECTOR(uint32_t) events;             /* by index: the profile's id, plus 1 */
@@ -66,6 +75,7 @@ void profile_builder_destroy(struct profile_builder *builder)
         return;
     interned_deinit(&builder->nodes);
     interned_deinit(&builder->entries);
+    interned_deinit(&builder->functions);
     vector_deinit(&builder->recent);
     vector_deinit(&builder->threads);
     vector_deinit(&builder->events);
@@ -194,6 +204,19 @@ struct pevkit_error *profile_builder_add_sample(struct profile_builder *builder,
     return profile_builder_add_time(builder, (struct profile_time){sample->time, 0, sample->cpu});
 }
 
+static struct pevkit_error *intern_function(struct profile_builder *builder,
+                                            struct profile_function function, uint32_t *id)
+{
+    uint32_t place;
+    TRY(intern(&builder->functions, kind, &place,
+               (struct known_function){function.name, function.module, function.kind, NO_ID}));
+    struct known_function *known = &builder->functions.items[place];
+    if (known->id == NO_ID)
+        TRY(profile_add_function(builder->profile, function, &known->id));
+    *id = known->id;
+    return NULL;
+}
+
 static struct pevkit_error *add_site_frames(struct profile_builder *builder, uint32_t id)
 {
     struct pevkit_profile *profile = builder->profile;
@@ -209,7 +232,7 @@ static struct pevkit_error *add_site_frames(struct profile_builder *builder, uin
                 site->location.module ? site->module_label ?: site->location.module->path : NULL,
             .kind = site->in_kernel ? FUNCTION_KERNEL : FUNCTION_USER};
         struct profile_frame frame = {.line = source->line, .host = host};
-        TRY(profile_add_function(profile, function, &frame.function));
+        TRY(intern_function(builder, function, &frame.function));
         TRY(profile_keep(profile, source->file, &frame.file));
         uint32_t frame_id;
         TRY(intern(&profile->frames, host, &frame_id, frame));
