@@ -27,6 +27,7 @@ struct pevkit_recording_info {
     uint32_t rank;     /* among the processes of a parallel job */
     uint64_t start_ns; /* since 1970; 0 if unknown */
     uint64_t end_ns;
+    uint64_t series; /* the same in all the files of one rotated capture; else 0 */
 };
 
 /* Told now and then how many more bytes have been read, on whichever thread reads them. */

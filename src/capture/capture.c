@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "base/hash_map.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
 #include "capture/sampling_plan.h"
@@ -155,6 +157,8 @@ struct pevkit_error *pevkit_capture_start(struct pevkit_capture *capture, int fd
                    .has_rank = capture->options.has_rank,
                    .rank = capture->options.rank},
     };
+    if (capture->options.next_file)
+        setup.header.series = hash_u64(clock_read_ns(CLOCK_REALTIME)) + (uint64_t)getpid();
     TRY(recorder_create(&setup, &capture->recorder));
     TRY(source->methods->enable(source));
     return pevkit_session_start(capture->session);

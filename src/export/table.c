@@ -37,12 +37,13 @@ static struct pevkit_error *group_threads(struct grouping *grouping,
     bool by_process = sort_keys_have(keys, SORT_PROCESS);
     vector_for_each(thread, &profile->threads) {
         struct profile_origin origin = profile_origin_of(profile, thread->source);
+        struct thread_key key = profile_thread_key(profile, thread);
         TRY(grouping_add(
             grouping,
             (struct group){.name = sort_keys_have(keys, SORT_THREAD_NAME) ? thread->name : NULL,
                            .host = sort_keys_have(keys, SORT_HOST) ? origin.host : NULL,
-                           .numbers = {by_thread || by_process ? thread->source : 0,
-                                       by_thread ? thread->serial : 0, by_process ? thread->pid : 0,
+                           .numbers = {by_thread || by_process ? key.capture : 0,
+                                       by_thread ? key.thread : 0, by_process ? thread->pid : 0,
                                        sort_keys_have(keys, SORT_RANK) ? origin.rank : 0}}));
         /* A thread goes by its last name, and a process by that of its first thread. */
         if (by_thread || thread->pid == thread->tid)

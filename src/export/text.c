@@ -64,7 +64,8 @@ static struct pevkit_error *count_threads(const struct view *view, struct thread
     const char *name = NULL;
     view_for_each_entry(entry, view) {
         const struct profile_thread *thread = &view->profile->threads.items[entry->thread];
-        TRY(hash_map_put(&seen, hash_key_pair(thread->source, thread->serial), 1));
+        struct thread_key key = profile_thread_key(view->profile, thread);
+        TRY(hash_map_put(&seen, hash_key_pair(key.capture, key.thread), 1));
         census->names_differ |= name && name != thread->name;
         name = thread->name;
     }

@@ -84,6 +84,7 @@ static void read_origin(struct pevkit_recording_info *info, struct cursor body)
     info->end_ns = cursor_u64(&body);
     info->rank = cursor_u32(&body);
     info->has_rank = cursor_u32(&body) != 0;
+    info->series = cursor_u64(&body);
 }
 
 static struct pevkit_error *read_note(struct description *description, struct cursor record)

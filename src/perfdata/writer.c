@@ -19,6 +19,7 @@ struct perfdata_writer {
     bool failed; /* the compressor is then ahead of the file, so nothing more may be written */
     bool has_rank;
     uint32_t rank;
+    uint64_t series;
     uint64_t start_ns;
     uint64_t data_offset;
     uint64_t bytes_written;
@@ -110,6 +111,7 @@ static void add_origin(struct perfdata_writer *writer, uint64_t end_ns)
     buffer_append_u64(&writer->notes, end_ns);
     buffer_append_u32(&writer->notes, writer->rank);
     buffer_append_u32(&writer->notes, writer->has_rank);
+    buffer_append_u64(&writer->notes, writer->series);
     record_end(&writer->notes, start);
 }
 
@@ -136,6 +138,7 @@ struct pevkit_error *perfdata_writer_create(int fd, const char *name, bool as_pi
 
     created->has_rank = header->has_rank;
     created->rank = header->rank;
+    created->series = header->series;
     created->start_ns = clock_read_ns(CLOCK_REALTIME);
     add_origin(created, 0);
     const struct pevkit_notice *notice;

@@ -13,6 +13,7 @@ struct perfdata_header {
     const struct pevkit_notices *notices; /* repeated to whoever reads the file; may be NULL */
     bool has_rank;
     uint32_t rank;
+    uint64_t series; /* as in struct pevkit_recording_info */
 };
 
 /*

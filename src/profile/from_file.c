@@ -124,6 +124,7 @@ static struct pevkit_error *add_origin(struct file_reading *reading)
 
     struct profile_origin origin = {.rank = info->has_rank ? info->rank : NO_ID,
                                     .start_ns = info->start_ns,
+                                    .series = info->series,
                                     .duration_ns = info->end_ns > info->start_ns
                                                        ? info->end_ns - info->start_ns
                                                        : reading->span.stop - reading->span.start};

@@ -28,6 +28,7 @@ void pevkit_profile_destroy(struct pevkit_profile *profile)
     vector_deinit(&profile->wall.intervals);
     vector_deinit(&profile->titles);
     vector_deinit(&profile->origins);
+    hash_map_deinit(&profile->first_sources);
     interned_deinit(&profile->modules);
     hash_map_deinit(&profile->modules_by_build);
     sample_settings_deinit(&profile->settings);
@@ -62,6 +63,10 @@ struct pevkit_error *profile_set_origin(struct pevkit_profile *profile, uint32_t
 {
     while (profile->origins.count <= source)
         TRY(vector_push(&profile->origins, (struct profile_origin){.rank = NO_ID}));
+    const struct hash_entry *first = hash_map_find(&profile->first_sources, origin.series);
+    origin.first_source = first ? (uint32_t)first->value : source;
+    if (!first && origin.series)
+        TRY(hash_map_put(&profile->first_sources, origin.series, source));
     profile->origins.items[source] = origin;
     return NULL;
 }

@@ -36,6 +36,8 @@ struct profile_origin {
     uint32_t rank;       /* or NO_ID */
     uint64_t start_ns;   /* since 1970; 0 if unknown */
     uint64_t duration_ns;
+    uint64_t series;       /* shared by the files of one rotated capture; else 0 */
+    uint32_t first_source; /* of the series; set by profile_set_origin() */
 };
 
 /* One build of a mapped file, wherever the recordings had it. */
@@ -112,6 +114,7 @@ struct pevkit_profile {
     VECTOR(struct profile_moment) timeline; /* if asked for; each source's is together */
     VECTOR(const char *) titles; /* what was measured: each recording's command line, or its path */
     VECTOR(struct profile_origin) origins; /* by source, for those that are recordings */
+    struct hash_map first_sources;         /* by series */
     INTERNED(struct profile_module) modules;
     struct hash_map modules_by_build; /* by the address of the build id's text */
     struct wall_profile wall;
@@ -165,6 +168,20 @@ static inline struct profile_origin profile_origin_of(const struct pevkit_profil
 {
     return source < profile->origins.count ? profile->origins.items[source]
                                            : (struct profile_origin){.rank = NO_ID};
+}
+
+/* What tells threads apart, in two halves. One that spans rotated files is one thread. */
+struct thread_key {
+    uint32_t capture;
+    uint32_t thread;
+};
+
+static inline struct thread_key profile_thread_key(const struct pevkit_profile *profile,
+                                                   const struct profile_thread *thread)
+{
+    struct profile_origin origin = profile_origin_of(profile, thread->source);
+    return origin.series ? (struct thread_key){origin.first_source, thread->tid}
+                         : (struct thread_key){thread->source, thread->serial};
 }
 
 /* A wait ends in a frame that names its state. */

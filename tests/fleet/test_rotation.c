@@ -23,6 +23,7 @@ TEST(each_file_stands_alone_and_no_sample_is_lost_or_repeated)
                             .out,
                         "240\n");
     assert_int_equal(folded_sum("--no-inline .", ";even_work "), 160);
+    assert_contains(shell_ok("pevkit report --no-inline .").out, " samples, 2 threads");
 }
 
 TEST(perf_reads_a_later_file)
