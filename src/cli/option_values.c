@@ -1,6 +1,8 @@
 /* The store functions of cli/options.h. */
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/string_table.h"
+#include "base/text.h"
 #include "cli/options.h"
 #include <strings.h>
 
@@ -26,6 +28,17 @@ struct pevkit_error *store_text_list(const struct option_spec *option, const cha
 {
     struct text_list *texts = option->destination;
     return vector_push(&texts->list, value);
+}
+
+struct pevkit_error *store_filter(const struct option_spec *option, const char *value)
+{
+    static struct string_table filtered_events;
+    struct text_list *events = option->destination;
+    if (events->list.count == 0)
+        return error_new(PEVKIT_ERROR_USAGE, "it must follow the -e of a tracepoint");
+    AUTO_FREE char *filtered = text_format("%s(%s)", vector_last(&events->list), value);
+    TRY_ALLOC(filtered);
+    return string_table_keep(&filtered_events, filtered, &vector_last(&events->list));
 }
 
 struct pevkit_error *store_id_list(const struct option_spec *option, const char *value)

@@ -27,6 +27,9 @@ struct option_group {
     }
 #define FLAG(letter, name, destination, help)                                                      \
     OPTION(letter, name, NULL, store_flag, destination, help)
+/* `events` is the struct text_list of the command's -e. */
+#define FILTER_OPTION(events)                                                                      \
+    OPTION(0, "filter", "FILTER", store_filter, events, "for the tracepoint of the last -e")
 
 #define for_each_option(option, groups)                                                            \
     for (const struct option_group *const *group_ = (groups); group_ && *group_; group_++)         \
@@ -45,6 +48,7 @@ struct id_list {
 DECLARE_STORE(store_flag);         /* bool */
 DECLARE_STORE(store_text);         /* const char * */
 DECLARE_STORE(store_text_list);    /* struct text_list; the option may repeat */
+DECLARE_STORE(store_filter);       /* struct text_list, to whose last events it applies */
 DECLARE_STORE(store_id_list);      /* struct id_list, from "1,2"; the option may repeat */
 DECLARE_STORE(store_number);       /* uint64_t */
 DECLARE_STORE(store_positive);     /* uint64_t, not 0 */

@@ -71,6 +71,7 @@ const struct option_group sampling_options = {
                  "also record where each thread waits, for a CPU or for anything else"),
             OPTION('e', "event", "EVENTS", store_text_list, &events,
                    "what to sample (default: cycles, or cpu-clock where there are none)"),
+            FILTER_OPTION(&events),
             OPTION('F', "freq", "HZ", store_frequency, &capture.frequency,
                    "samples a second, or 'max' (default: 999)"),
             OPTION('c', "count", "N", store_positive, &capture.period, "sample every Nth event"),

@@ -8,26 +8,6 @@ static int chosen_format = -1;
 static bool perf_json;
 static uint64_t timeout_ns;
 
-static struct pevkit_error *store_events(const struct option_spec *option, const char *value)
-{
-    (void)option;
-    TRY(vector_push(&settings.event_lists, NULL));
-    TRY_ALLOC(vector_last(&settings.event_lists) = strdup(value));
-    return NULL;
-}
-
-static struct pevkit_error *store_filter(const struct option_spec *option, const char *value)
-{
-    (void)option;
-    if (settings.event_lists.count == 0)
-        return error_new(PEVKIT_ERROR_USAGE, "it must follow the -e of a tracepoint");
-    char *filtered = text_format("%s(%s)", vector_last(&settings.event_lists), value);
-    TRY_ALLOC(filtered);
-    free(vector_last(&settings.event_lists));
-    vector_last(&settings.event_lists) = filtered;
-    return NULL;
-}
-
 static struct pevkit_error *store_detail(const struct option_spec *option, const char *value)
 {
     (void)value;
@@ -68,8 +48,8 @@ static struct pevkit_error *check_combinations(void)
         {settings.interval_limit && !settings.interval_ns, "--interval-count needs -I"},
         {settings.delay_ns == DELAY_UNTIL_ENABLED && !settings.control,
          "-D -1 needs --control, or nothing would be counted"},
-        {settings.no_events && (settings.event_lists.count || settings.detail || settings.per_cpu ||
-                                settings.per_thread || settings.interval_ns),
+        {settings.no_events && (settings.event_lists.list.count || settings.detail ||
+                                settings.per_cpu || settings.per_thread || settings.interval_ns),
          "-n counts nothing, so it cannot go with -e, -d, -A, -I or --per-thread"},
         {settings.append && !settings.output_path, "--append needs -o FILE"},
     };
@@ -95,9 +75,9 @@ static struct pevkit_error *run(struct invocation *invocation)
 
 static const struct option_group event_options = {
     "Events",
-    OPTIONS(OPTION('e', "event", "EVENT,...", store_events, NULL,
+    OPTIONS(OPTION('e', "event", "EVENT,...", store_text_list, &settings.event_lists,
                    "count these; `pevkit list` names them"),
-            OPTION(0, "filter", "FILTER", store_filter, NULL, "for the tracepoint of the last -e"),
+            FILTER_OPTION(&settings.event_lists),
             OPTION('d', "detailed", NULL, store_detail, &settings.detail,
                    "add cache events; up to three times for more"),
             FLAG('n', "null", &settings.no_events, "count nothing: only time and memory")),

@@ -76,9 +76,9 @@ static struct pevkit_error *add_list(struct pevkit_set *set, struct stat_table *
 struct pevkit_error *stat_add_events(const struct stat_settings *settings, struct pevkit_set *set,
                                      struct stat_table *table)
 {
-    vector_for_each(list, &settings->event_lists)
+    vector_for_each(list, &settings->event_lists.list)
         TRY(add_list(set, table, *list));
-    if (settings->event_lists.count == 0 && !settings->no_events) {
+    if (settings->event_lists.list.count == 0 && !settings->no_events) {
         TRY(add_list(set, table, stat_measures_cpus(settings) ? "cpu-clock" : "task-clock"));
         TRY(add_list(set, table, usual_events));
     }

@@ -1,7 +1,7 @@
 /* What stat's options ask for. */
 #pragma once
 
-#include "base/vector.h"
+#include "cli/options.h"
 #include <pevkit.h>
 
 enum stat_format {
@@ -15,7 +15,7 @@ enum stat_format {
 
 struct stat_settings {
     struct pevkit_target target;
-    VECTOR(char *) event_lists;
+    struct text_list event_lists;
     unsigned detail;
     bool no_events;
     bool per_cpu;
