@@ -40,6 +40,9 @@ CONDITION(sigtrap_lacks_task, attr->sigtrap &&situation_is_cpu_wide(situation))
 CONDITION(is_member, place->group_fd != -1 && !(place->flags & PERF_FLAG_FD_NO_GROUP))
 CONDITION(has_group_fd, place->group_fd != -1)
 CONDITION(cgroup_is_bad, is_for_cgroup(situation) && !has_group_fd(situation))
+CONDITION(only_cgroup_refuses,
+          is_for_cgroup(situation) &&
+              trial_errno(*attr, (struct event_place){-1, place->cpu, -1, 0}) == 0)
 CONDITION(member_is_pinned, is_member(situation) && (attr->pinned || attr->exclusive))
 CONDITION(knows_leader, is_member(situation) && situation->leader)
 CONDITION(leader_is_member, knows_leader(situation) && situation->leader->group_fd != -1 &&
@@ -79,6 +82,10 @@ const struct rule place_rules[] = {
     {"cgroup-descriptor", EBADF, PEVKIT_ERROR_USAGE, cgroup_is_bad,
      "descriptor {pid} is not the folder of a cgroup",
      "Open a folder of the cgroup2 hierarchy, or of version 1's perf_event hierarchy."},
+    {"cgroup-unprepared", ENOENT, PEVKIT_ERROR_NOT_FOUND, only_cgroup_refuses,
+     "the cgroup has been removed, or the kernel has not given it the perf_event controller",
+     "Linux 6.1 does that once any controller has been enabled: "
+     "echo +pids >/sys/fs/cgroup/cgroup.subtree_control"},
     {"group-descriptor", EBADF, PEVKIT_ERROR_USAGE, has_group_fd,
      "group_fd {group_fd} is not an open event", "Pass the leader's descriptor, or -1."},
     {"group-read-size", E2BIG, PEVKIT_ERROR_LIMIT, is_member,

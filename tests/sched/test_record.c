@@ -165,8 +165,6 @@ TEST(targets_choose_whose_threads_lead)
 TEST(a_cgroup_is_a_target)
 {
     skip_unless_in_guest();
-    /* Until some controller is enabled, Linux 6.1 gives a new cgroup none for perf events. */
-    shell_ok("echo +cpu >/sys/fs/cgroup/cgroup.subtree_control");
     const char *output =
         shell_ok(
             "group=/sys/fs/cgroup/napping; mkdir $group; pevkit sched record -G napping -- sh "
@@ -180,7 +178,7 @@ TEST(a_cgroup_is_a_target)
 TEST(a_cpu_quota_is_named)
 {
     skip_unless_in_guest();
-    shell_ok("cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir rationed;"
+    shell_ok("cd /sys/fs/cgroup; mkdir rationed;"
              "echo 25000 100000 >rationed/cpu.max");
     shell_ok("pevkit sched record -- sh -c "
              "'echo 0 >/sys/fs/cgroup/rationed/cgroup.procs; scheduled compete'");

@@ -151,7 +151,7 @@ TEST(options_that_cannot_be_honoured_are_refused)
 TEST(guest_time_lost_to_a_quota_is_named)
 {
     skip_unless_in_guest();
-    shell_ok("cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir held; "
+    shell_ok("cd /sys/fs/cgroup; mkdir held; "
              "echo 20000 100000 >held/cpu.max");
     struct shell_result report =
         shell_ok(RECORD "-- sh -c 'echo $$ >/sys/fs/cgroup/held/cgroup.procs; exec waiter spin 200'"
