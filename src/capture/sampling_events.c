@@ -5,6 +5,7 @@
 #include "kernel/identity.h"
 #include "kernel/sysctl.h"
 #include "record/layout.h"
+#include "session/event_list.h"
 #include "session/ring_budget.h"
 #include "unwind/unwinder.h"
 
@@ -81,10 +82,29 @@ static struct pevkit_error *hold_back_until_delay(struct sampling_events *events
     return NULL;
 }
 
-static struct pevkit_error *open_named(struct sampling_events *events,
-                                       struct pevkit_session *session,
-                                       const struct pevkit_capture_options *options,
-                                       struct pevkit_notices *notices)
+/* Chooses the rate and the copy for rings of at most `ring_limit`. */
+static struct pevkit_error *make_plan(const struct sampling_events *events,
+                                      const struct pevkit_session *session,
+                                      const struct pevkit_capture_options *options,
+                                      size_t ring_limit, struct sampling_plan *plan,
+                                      struct pevkit_notices *reductions)
+{
+    *plan = (struct sampling_plan){.frequency = wanted_frequency(events, options),
+                                   .stack_bytes = options->stack_bytes};
+    if (options->stacks != PEVKIT_STACKS_UNWOUND)
+        return NULL;
+    for (size_t i = 0; i < events->sampled_count; i++)
+        plan->in_bursts |=
+            event_comes_in_bursts(pevkit_event_list_get(events->list, i), options->period);
+    size_t budget = (plan->in_bursts ? ring_budget_for_bursts : ring_budget)(session);
+    return sampling_plan_fit(plan, options->ring_bytes ?: MINIMUM(budget, ring_limit),
+                             events->sampled_count, reductions);
+}
+
+static struct pevkit_error *open_within(struct sampling_events *events,
+                                        struct pevkit_session *session,
+                                        const struct pevkit_capture_options *options,
+                                        size_t ring_limit, struct pevkit_notices *reductions)
 {
     TRY(pevkit_event_list_create(&events->list));
     for (size_t i = 0; i < options->event_count; i++)
@@ -94,12 +114,8 @@ static struct pevkit_error *open_named(struct sampling_events *events,
     if (options->wall)
         ask_for_switches(events);
 
-    AUTO(pevkit_notices) struct pevkit_notices reductions = {0};
-    struct sampling_plan plan = {wanted_frequency(events, options), options->stack_bytes};
-    if (options->stacks == PEVKIT_STACKS_UNWOUND) {
-        size_t ring_bytes = options->ring_bytes ? options->ring_bytes : ring_budget(session);
-        TRY(sampling_plan_fit(&plan, ring_bytes, events->sampled_count, &reductions));
-    }
+    struct sampling_plan plan;
+    TRY(make_plan(events, session, options, ring_limit, &plan, reductions));
     for (size_t i = 0; i < events->sampled_count; i++)
         sampling_ask_for_stacks(attr_at(events, i), options, plan.stack_bytes);
     if (options->delay_ns)
@@ -116,8 +132,25 @@ static struct pevkit_error *open_named(struct sampling_events *events,
         .enable_on_exec = true,
         .drain_in_background = true,
     };
-    TRY(pevkit_event_list_open(events->list, session, &open_options));
+    return pevkit_event_list_open(events->list, session, &open_options);
+}
+
+/* The user's other recordings share the locked memory, and only mapping tells what they left. */
+static struct pevkit_error *open_named(struct sampling_events *events,
+                                       struct pevkit_session *session,
+                                       const struct pevkit_capture_options *options,
+                                       struct pevkit_notices *notices)
+{
+    AUTO(pevkit_notices) struct pevkit_notices reductions = {0};
+    TRY(open_within(events, session, options, SIZE_MAX, &reductions));
     TRY(pevkit_event_list_map(events->list, options->ring_bytes));
+    if (events->list->rings_were_shrunk && options->stacks == PEVKIT_STACKS_UNWOUND) {
+        size_t ring_bytes = event_list_ring_bytes(events->list);
+        sampling_events_deinit(events);
+        pevkit_notices_deinit(&reductions);
+        TRY(open_within(events, session, options, ring_bytes, &reductions));
+        TRY(pevkit_event_list_map(events->list, 0));
+    }
     TRY(notices_add_all(notices, pevkit_event_list_notices(events->list)));
     return notices_add_all(notices, &reductions);
 }

@@ -12,6 +12,7 @@ enum {
     GENEROUS_RING_MS = 30,
     SHORTEST_RING_MS = 8,
     FEWEST_SAMPLES_IN_RING = 8,
+    SAMPLES_IN_A_BURST = 512,
 };
 
 static uint64_t highest_frequency(size_t ring_bytes, size_t stack_bytes, uint64_t ring_ms)
@@ -35,18 +36,28 @@ static size_t choose_copy(size_t ring_bytes, uint64_t frequency)
     return copy;
 }
 
+/* A cut stack still counts its hit, and a lost sample tells nothing. */
+static size_t choose_copy_for_bursts(size_t ring_bytes)
+{
+    size_t copy = ring_bytes / SAMPLES_IN_A_BURST;
+    return copy >= GENEROUS_COPY ? GENEROUS_COPY : MAXIMUM(copy, SMALLEST_COPY);
+}
+
 struct pevkit_error *sampling_plan_fit(struct sampling_plan *plan, size_t ring_bytes,
                                        size_t event_count, struct pevkit_notices *notices)
 {
     size_t share = ring_bytes / event_count;
     if (!plan->stack_bytes) {
         plan->stack_bytes =
-            choose_copy(share, plan->frequency ? plan->frequency : DEFAULT_FREQUENCY);
+            plan->in_bursts
+                ? choose_copy_for_bursts(ring_bytes)
+                : choose_copy(share, plan->frequency ? plan->frequency : DEFAULT_FREQUENCY);
         if (plan->stack_bytes < USUAL_COPY)
             TRY(notices_add(notices, PEVKIT_NOTICE_REDUCED,
                             "copying only %zu KB of each stack, to fit a ring of %s at this rate; "
-                            "a lower -F, or a larger -m and ulimit -l, would allow more",
-                            plan->stack_bytes / 1024, text_of_bytes(ring_bytes).text));
+                            "%s, or a larger -m and ulimit -l, would allow more",
+                            plan->stack_bytes / 1024, text_of_bytes(ring_bytes).text,
+                            plan->in_bursts ? "--call-graph dwarf,SIZE" : "a lower -F"));
     }
     if (ring_bytes < 2 * plan->stack_bytes)
         return error_with_remedy(

@@ -14,6 +14,7 @@ enum {
 struct sampling_plan {
     uint64_t frequency;
     size_t stack_bytes;
+    bool in_bursts; /* some event samples each hit, however fast they come */
 };
 
 /* `event_count` events each sample at the plan's frequency into one ring. */

@@ -58,7 +58,11 @@ struct pevkit_error *collector_create(struct ring_set *rings, const struct recor
 {
     AUTO(collector) struct collector *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
-    pthread_mutex_init(&created->drain_lock, NULL);
+    /* A reader that is preempted while it drains must not hold up the real-time drain thread. */
+    pthread_mutexattr_t settings;
+    pthread_mutexattr_init(&settings);
+    pthread_mutexattr_setprotocol(&settings, PTHREAD_PRIO_INHERIT);
+    pthread_mutex_init(&created->drain_lock, &settings);
     created->rings = rings;
     created->decoder = decoder;
     TRY_ALLOC(created->accounts = calloc(rings->list.count, sizeof *created->accounts));

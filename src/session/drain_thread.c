@@ -16,6 +16,7 @@ struct drain_thread {
     pthread_t thread;
     bool running;
     sem_t begun;
+    sem_t prompt; /* it has taken its priority */
     struct ring_set *rings;
     struct collector *collector;
     bool eager;
@@ -58,6 +59,7 @@ static void *run(void *argument)
      */
     if (!thread->eager)
         thread_run_promptly();
+    sem_post(&thread->prompt);
     thread->failure = drain_until_stopped(thread);
     eventfd_write(thread->ready_fd, 1);
     return NULL;
@@ -68,6 +70,7 @@ struct pevkit_error *drain_thread_create(struct drain_thread **thread)
     AUTO(drain_thread) struct drain_thread *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
     sem_init(&created->begun, 0, 0);
+    sem_init(&created->prompt, 0, 0);
     created->stop_fd = eventfd(0, EFD_CLOEXEC);
     created->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (created->stop_fd < 0 || created->ready_fd < 0)
@@ -92,6 +95,7 @@ void drain_thread_destroy(struct drain_thread *thread)
     close_and_forget(&thread->stop_fd);
     close_and_forget(&thread->ready_fd);
     sem_destroy(&thread->begun);
+    sem_destroy(&thread->prompt);
     free(thread);
 }
 
@@ -102,6 +106,8 @@ void drain_thread_begin(struct drain_thread *thread, struct ring_set *rings,
     thread->collector = collector;
     thread->eager = eager;
     sem_post(&thread->begun);
+    /* On a busy machine the target's first burst would otherwise come before the thread's turn. */
+    TEMP_FAILURE_RETRY(sem_wait(&thread->prompt));
 }
 
 struct pevkit_error *drain_thread_wait(struct drain_thread *thread, int other_fd, int timeout_ms,

@@ -28,6 +28,7 @@ struct pevkit_event_list {
     /* Set by mapping. */
     struct ring_set rings;
     struct collector *collector;
+    bool rings_were_shrunk; /* for want of locked memory */
 
     bool described_kernel;
     bool described_tasks;
@@ -40,6 +41,12 @@ struct pevkit_event_list {
 
 /* Undoes opening and mapping. */
 void event_list_close(struct pevkit_event_list *list);
+
+/* Whether the program, and no rate, decides when samples come, if opened with this period or 0. */
+bool event_comes_in_bursts(const struct pevkit_event *event, uint64_t period);
+
+/* The size of the measured CPUs' rings, once they are mapped. */
+size_t event_list_ring_bytes(const struct pevkit_event_list *list);
 
 /* An estimate, in bytes. */
 size_t event_list_largest_sample(const struct pevkit_event_list *list);

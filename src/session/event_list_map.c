@@ -5,7 +5,6 @@
 
 enum {
     SMALLEST_DEFAULT_RING = 256 << 10,
-    LARGEST_DEFAULT_RING = 4 << 20,
     /* How long a ring should take to fill; larger ones cost start-up time and cache. */
     FILL_MS_WITH_THREAD = 30,
     FILL_MS_WITHOUT_THREAD = 200,
@@ -49,8 +48,20 @@ static size_t default_ring_size(const struct pevkit_event_list *list)
     uint64_t fill_ms = list->drain_thread ? FILL_MS_WITH_THREAD : FILL_MS_WITHOUT_THREAD;
     size_t suited = power_of_two_from(SMALLEST_DEFAULT_RING, bytes_per_second * fill_ms / 1000,
                                       LARGEST_DEFAULT_RING);
+    vector_for_each(event, &list->events)
+        if (((*event)->info.attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+            (*event)->placed.scope == PLACE_ON_TARGET && event_comes_in_bursts(*event, 0))
+            return ring_budget_for_bursts(list->session);
     size_t budget = ring_budget(list->session);
     return MINIMUM(suited, budget);
+}
+
+size_t event_list_ring_bytes(const struct pevkit_event_list *list)
+{
+    size_t largest = 0;
+    vector_for_each(ring, &list->rings.list)
+        largest = MAXIMUM(largest, ring->ring.size);
+    return largest;
 }
 
 size_t event_list_largest_sample(const struct pevkit_event_list *list)
@@ -108,6 +119,7 @@ static struct pevkit_error *map_largest(struct pevkit_event_list *list, size_t l
         if (size <= smallest)
             return out_of_locked_memory(size);
     }
+    list->rings_were_shrunk = size < largest;
     if (size == largest)
         return NULL;
     return notices_add(&list->notices, PEVKIT_NOTICE_REDUCED,

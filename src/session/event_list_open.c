@@ -2,10 +2,12 @@
 #include "base/clock.h"
 #include "base/sized_struct.h"
 #include "kernel/perf_control.h"
+#include "record/layout.h"
 #include "session/event_list.h"
 
 enum {
-    DEFAULT_SAMPLE_FREQUENCY = 999
+    DEFAULT_SAMPLE_FREQUENCY = 999,
+    LONGEST_BURSTY_PERIOD = 100
 };
 
 /* Tracepoints, watchpoints and probes, whose every hit is of interest. */
@@ -14,6 +16,15 @@ static bool marks_hits(const struct event_spec *spec)
     const struct perf_event_attr *attr = &spec->attr;
     return attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT ||
            spec->probe_path;
+}
+
+bool event_comes_in_bursts(const struct pevkit_event *event, uint64_t period)
+{
+    const struct event_spec *spec = &event->placed.spec;
+    if (spec->attr.freq || attr_is_clock(&spec->attr))
+        return false;
+    period = spec->attr.sample_period ?: period;
+    return period ? period <= LONGEST_BURSTY_PERIOD : marks_hits(spec);
 }
 
 static void set_rate(struct event_spec *spec, const struct pevkit_open_options *options)
