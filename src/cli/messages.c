@@ -22,9 +22,19 @@ void message_print(const char *format, ...)
     print_lines(text ? text : format, NULL);
 }
 
+static const struct pevkit_error *printed_at_once;
+
 void message_print_error(const struct pevkit_error *error)
 {
-    print_lines(pevkit_error_message(error), pevkit_error_remedy(error));
+    if (error != printed_at_once)
+        print_lines(pevkit_error_message(error), pevkit_error_remedy(error));
+}
+
+void message_print_error_at_once(const struct pevkit_error *error, const char *what_has_stopped)
+{
+    message_print_error(error);
+    printed_at_once = error;
+    message_print("%s has stopped; the command runs on", what_has_stopped);
 }
 
 size_t message_print_notices(const struct pevkit_notices *notices, size_t first)

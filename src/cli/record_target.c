@@ -52,7 +52,7 @@ struct pevkit_error *record_target(struct invocation *invocation,
         return TAKE(failure);
     /* Even after a failure, the command keeps the terminal until it ends. */
     if (failure)
-        message_print("recording has stopped; the command runs on");
+        message_print_error_at_once(failure, "recording");
     struct pevkit_command_end end;
     TRY(pevkit_session_finish(holder.session, &end));
     invocation->exit_status = end.exit_status;

@@ -221,7 +221,7 @@ static struct pevkit_error *measure(struct run *run)
     if (failure && !job->settings->target.command)
         return TAKE(failure);
     if (failure)
-        message_print("counting has stopped; the command runs on");
+        message_print_error_at_once(failure, "counting");
     if (run->stop_wanted)
         pevkit_session_interrupt(run->session, SIGTERM);
     struct pevkit_command_end end;
