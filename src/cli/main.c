@@ -3,6 +3,7 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/read_progress.h"
+#include "cli/target.h"
 
 static struct pevkit_error *dispatch(char **arguments, struct invocation *invocation)
 {
@@ -52,6 +53,10 @@ int main(int argc, char **argv)
     if (!error)
         return invocation.exit_status;
     read_progress_erase();
+    /* A signal that comes during start-up also ends the command, and so its events cannot open. */
+    int errnum = pevkit_error_errno(error);
+    if (interruptible_session_signal() && (errnum == EINTR || errnum == ESRCH))
+        return 128 + interruptible_session_signal();
     message_print_error(error);
     switch (pevkit_error_kind(error)) {
     case PEVKIT_ERROR_COMMAND_NOT_FOUND:

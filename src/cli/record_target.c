@@ -34,6 +34,9 @@ struct pevkit_error *record_target(struct invocation *invocation,
     TRY(interruptible_session_init(&holder, &target));
     AUTO(pevkit_capture) struct pevkit_capture *capture = NULL;
     TRY(pevkit_capture_create(holder.session, options, &capture));
+    /* An empty recording must not take the place of the earlier one. */
+    if (interruptible_session_signal())
+        return error_system(EINTR, "the recording did not begin");
     uint64_t cpu_at_start = attached_cpu_time(&target);
     TRY(pevkit_capture_start(capture, fileno(file->stream), file->path, file->is_stdout));
     size_t shown = show_notices ? message_print_notices(pevkit_capture_notices(capture), 0) : 0;

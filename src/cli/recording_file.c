@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -93,6 +94,43 @@ static bool is_our_stdout(const struct stat *status)
            ours.st_dev == status->st_dev && ours.st_ino == status->st_ino;
 }
 
+/* A process has one temporary file at a time. */
+static const char *_Atomic path_to_remove;
+
+static void remove_and_die(int signal)
+{
+    const char *path = path_to_remove;
+    if (path)
+        unlink(path);
+    raise(signal);
+}
+
+/* Outside a session these signals end pevkit, and must not leave the file behind. */
+static int create_temporary(char *path)
+{
+    static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    struct sigaction action = {.sa_handler = remove_and_die, .sa_flags = (int)SA_RESETHAND};
+    sigfillset(&action.sa_mask);
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, &action.sa_mask, &mask);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction present;
+        if (sigaction(fatal_signals[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+            sigaction(fatal_signals[i], &action, NULL);
+    }
+    int fd = mkostemp(path, O_CLOEXEC);
+    path_to_remove = fd < 0 ? NULL : path;
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return fd;
+}
+
+static void forget_temporary(struct recording_file *file)
+{
+    if (path_to_remove == file->temporary_path)
+        path_to_remove = NULL;
+    free(TAKE(file->temporary_path));
+}
+
 static struct pevkit_error *create_beside(struct recording_file *file, bool exists)
 {
     file->final_path = exists ? realpath(file->path, NULL) : strdup(file->path);
@@ -100,7 +138,7 @@ static struct pevkit_error *create_beside(struct recording_file *file, bool exis
         return error_system(errno, "cannot resolve '%s'", file->path);
     AUTO_FREE char *temporary_path = text_format("%s.XXXXXX", file->final_path);
     TRY_ALLOC(temporary_path);
-    int fd = mkostemp(temporary_path, O_CLOEXEC);
+    int fd = create_temporary(temporary_path);
     if (fd < 0)
         return error_with_remedy(error_system(errno, "cannot create '%s'", file->path),
                                  "Name another place with -o FILE.");
@@ -136,7 +174,7 @@ struct pevkit_error *recording_file_commit(struct recording_file *file)
         return error_system(errno, "cannot keep '%s' as '%s'", file->final_path, old_path);
     if (rename(file->temporary_path, file->final_path) != 0)
         return error_system(errno, "cannot create '%s'", file->path);
-    free(TAKE(file->temporary_path));
+    forget_temporary(file);
     return NULL;
 }
 
@@ -146,7 +184,7 @@ void recording_file_deinit(struct recording_file *file)
         unlink(file->temporary_path);
     if (!file->is_stdout)
         fclose_and_forget(&file->stream);
-    free(file->temporary_path);
+    forget_temporary(file);
     free(file->final_path);
     free(file->path);
 }
