@@ -1,22 +1,6 @@
 /* Watching each exec would slow it, so only the programs on the command line can be named. */
 #include "audit/audit.h"
 #include "session/launch.h"
-#include <sys/stat.h>
-#include <sys/xattr.h>
-
-/* What running the file would give the caller, or NULL. */
-static const char *privilege_of(const char *name)
-{
-    struct stat status;
-    AUTO_FREE char *path = launch_find_command(name, &status);
-    if (!path || !S_ISREG(status.st_mode))
-        return NULL;
-    if ((status.st_mode & S_ISUID) && status.st_uid != geteuid())
-        return "is setuid";
-    if ((status.st_mode & S_ISGID) && status.st_gid != getegid())
-        return "is setgid";
-    return getxattr(path, "security.capability", NULL, 0) > 0 ? "has file capabilities" : NULL;
-}
 
 struct pevkit_error *audit_note_lost_privilege(struct pevkit_audit *audit)
 {
@@ -33,7 +17,7 @@ struct pevkit_error *audit_note_lost_privilege(struct pevkit_audit *audit)
         const char *separators = argument == audit->command.items ? "" : " \t\n;&|()`'\"";
         for (char *rest = words; rest && searched++ < MOST_WORDS_SEARCHED;) {
             const char *word = strsep(&rest, separators);
-            const char *privilege = privilege_of(word);
+            const char *privilege = launch_privilege_of(word);
             if (privilege)
                 TRY(notices_add(notices, PEVKIT_NOTICE_ADVICE,
                                 "'%s' %s, but runs without that privilege: auditing without root "

@@ -2,7 +2,7 @@
 
 #include "base/hash_map.h"
 #include "kernel/thread_schedule.h"
-#include <pevkit/event_list.h>
+#include "session/event_list.h"
 
 #define NO_CPU UINT32_MAX
 
@@ -127,6 +127,18 @@ struct pevkit_error *scheduler_counts_update(struct scheduler_counts *counts)
             return NULL;
         TRY(take_record(counts, record));
     }
+}
+
+struct pevkit_error *scheduler_counts_gaps(const struct scheduler_counts *counts,
+                                           struct pevkit_notices *notices, bool *lost_command)
+{
+    *lost_command = counts->list && counts->list->execs.lost_command;
+    if (!counts->list)
+        return NULL;
+    vector_for_each(notice, &counts->list->notices.list)
+        if (notice->kind == PEVKIT_NOTICE_INCOMPLETE)
+            TRY(notices_add(notices, notice->kind, "%s", notice->text));
+    return NULL;
 }
 
 bool scheduler_counts_get(const struct scheduler_counts *counts, size_t part,

@@ -30,6 +30,11 @@ void scheduler_counts_destroy(struct scheduler_counts *counts);
 /* Takes in the records so far. */
 MUST_USE struct pevkit_error *scheduler_counts_update(struct scheduler_counts *counts);
 
+/* Passes on what the records say is not measured, and whether that is the command itself. */
+MUST_USE struct pevkit_error *scheduler_counts_gaps(const struct scheduler_counts *counts,
+                                                    struct pevkit_notices *notices,
+                                                    bool *lost_command);
+
 /* A running total from an arbitrary start; false if it is not known. */
 bool scheduler_counts_get(const struct scheduler_counts *counts, size_t part,
                           enum scheduler_count which, uint64_t *total);

@@ -42,6 +42,7 @@ struct group_member {
  */
 struct open_group {
     int fd;
+    const struct event_descriptor *place;
     size_t part;
     size_t member_count;
     struct group_member *members;
@@ -54,7 +55,7 @@ struct open_group {
     bool has_pages;
     bool enabled;
     bool read_in_user_space;
-    bool lost_its_counter; /* it is pinned, and the kernel has given up on it */
+    bool lost_its_counter; /* it is pinned and has no room, or its CPU went offline */
 };
 
 /* All that the quickest read needs for one event. */
@@ -88,7 +89,8 @@ struct pevkit_set {
 
     /* Set by the open. */
     bool is_open;
-    bool is_plain; /* one group, which holds every event once, in order */
+    bool is_plain;      /* one group, which holds every event once, in order */
+    bool may_have_gaps; /* each read must first look for them */
     struct arena open_memory;
     VECTOR(struct open_group) groups;
     VECTOR(struct pevkit_set_part) parts;

@@ -159,7 +159,7 @@ static struct pevkit_error *add_groups(struct pevkit_set *set, const struct open
     AUTO_FREE size_t *used = calloc(size, sizeof *used);
     TRY_ALLOC(used);
     vector_for_each(place, &order->list.items[leader]->descriptors) {
-        struct open_group group = {.fd = place->fd, .free_running = true};
+        struct open_group group = {.fd = place->fd, .place = place, .free_running = true};
         size_t read_size = (WORD_VALUES + size) * sizeof(uint64_t);
         TRY_ALLOC(group.last = arena_allocate(&set->open_memory, read_size));
         TRY_ALLOC(group.mark = arena_allocate(&set->open_memory, read_size));
@@ -224,13 +224,18 @@ static struct pevkit_error *open_all(struct pevkit_set *set, bool from_exec)
     set->is_plain = is_plain(set);
     TRY_ALLOC(set->scratch =
                   arena_allocate(&set->open_memory, set->events.count * sizeof *set->scratch));
+    /* Only records tell whether the kernel drops the events at the exec. */
+    bool needs_records =
+        set->groups.count && set->session && session_command_gains_privilege(set->session);
     vector_for_each(group, &set->groups) {
         if (group->has_overflow)
             TRY(route_overflows(set, group));
-        if (group->has_stand_in && !set->scheduler)
-            TRY(scheduler_counts_create(set->session, set->parts.items, set->parts.count, from_exec,
-                                        &set->scheduler));
+        needs_records |= group->has_stand_in;
     }
+    if (needs_records)
+        TRY(scheduler_counts_create(set->session, set->parts.items, set->parts.count, from_exec,
+                                    &set->scheduler));
+    set->may_have_gaps = needs_records || set_target(set)->kind == TARGET_CPUS;
     return user_reads_map(set);
 }
 
@@ -265,7 +270,7 @@ void set_close(struct pevkit_set *set)
     set->owner->measured_thread = set->owner->direct_thread = NULL;
     set->scheduler = NULL;
     set->direct = NULL;
-    set->is_open = set->is_plain = false;
+    set->is_open = set->is_plain = set->may_have_gaps = false;
     vector_for_each(counter, &set->counters)
         placed_event_close(&(*counter)->placed);
     placed_event_close(&set->reference.placed);

@@ -59,11 +59,34 @@ ALWAYS_INLINE struct pevkit_error *sample_group(struct pevkit_set *set, struct o
     return UNLIKELY(group->has_stand_in) ? fill_stand_ins(set, group) : NULL;
 }
 
+/* Withdraws the counts that the kernel has silently stopped. */
+static struct pevkit_error *find_gaps(struct pevkit_set *set)
+{
+    vector_for_each(group, &set->groups) {
+        if (!event_descriptor_is_stale(group->place))
+            continue;
+        group->lost_its_counter = true;
+        TRY(notices_add(
+            &set->notices, PEVKIT_NOTICE_INCOMPLETE,
+            "CPU %d went offline, and was not counted after it came back; -A shows the other CPUs",
+            group->place->cpu));
+    }
+    if (!set->scheduler)
+        return NULL;
+    TRY(scheduler_counts_update(set->scheduler));
+    bool lost_command;
+    TRY(scheduler_counts_gaps(set->scheduler, &set->notices, &lost_command));
+    vector_for_each(event, &set->events)
+        if (lost_command && event->scaling != SCALE_UNSUPPORTED)
+            event->scaling = SCALE_UNKNOWN_COUNT;
+    return NULL;
+}
+
 ALWAYS_INLINE struct pevkit_error *prepare_to_sample(struct pevkit_set *set)
 {
     if (UNLIKELY(!set->owner->in_this_process))
         return set_check_process(set);
-    return UNLIKELY(set->scheduler) ? scheduler_counts_update(set->scheduler) : NULL;
+    return UNLIKELY(set->may_have_gaps) ? find_gaps(set) : NULL;
 }
 
 ALWAYS_INLINE struct pevkit_error *sample_groups(struct pevkit_set *set)

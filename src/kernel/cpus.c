@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include <ctype.h>
+#include <sys/stat.h>
 
 #define SPACES " \t\r\n"
 
@@ -61,6 +62,15 @@ struct pevkit_error *cpu_list_online(struct cpu_list *cpus)
     AUTO(buffer) struct buffer text = {0};
     TRY(file_read("/sys/devices/system/cpu/online", 1 << 20, &text));
     return cpu_list_parse(buffer_text(&text), cpus);
+}
+
+uint64_t cpu_online_stamp(int cpu)
+{
+    /* The kernel removes this folder with the CPU, and sysfs reuses no inode number. */
+    char path[64];
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology", cpu);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
 static int compare_cpus(const void *a, const void *b)

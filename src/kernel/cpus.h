@@ -22,3 +22,6 @@ MUST_USE struct pevkit_error *cpu_list_parse(const char *text, struct cpu_list *
 MUST_USE struct pevkit_error *cpu_list_online(struct cpu_list *cpus);
 
 bool cpu_list_contains(const struct cpu_list *cpus, int cpu);
+
+/* A number that is new each time that the CPU comes online; 0 while it is offline. */
+uint64_t cpu_online_stamp(int cpu);

@@ -209,6 +209,8 @@ static struct pevkit_error *apply_user_mapping(struct process_table *table,
     const struct pevkit_mapping *mapping = &record->mapping;
     struct thread *thread;
     TRY(process_table_thread(table, record->pid, record->tid, &thread));
+    /* The kernel reports an exit at the exec of a set-user-ID program too. */
+    thread->exited = false;
     struct location first = {0};
     bool holds_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA) &&
                       (mapping->protection == 0 || mapping->protection & PROT_EXEC);

@@ -19,6 +19,7 @@ void event_list_close(struct pevkit_event_list *list)
     }
     placed_event_close(&list->stand_in);
     ring_set_deinit(&list->rings);
+    exec_watch_deinit(&list->execs);
     record_decoder_destroy(TAKE(list->decoder));
     list->session = NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "session/blind_spots.h"
 #include "session/drain_thread.h"
 #include "session/placement.h"
 #include <pevkit/event_list.h>
@@ -37,6 +38,7 @@ struct pevkit_event_list {
     uint64_t newest_time; /* of the last record given out; at first, of the open */
     bool drain_is_due;    /* the reader has run dry since the last round */
     struct pevkit_record record;
+    struct exec_watch execs;
 };
 
 /* Undoes opening and mapping. */

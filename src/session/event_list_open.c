@@ -201,6 +201,7 @@ struct pevkit_error *pevkit_event_list_open(struct pevkit_event_list *list,
     if (given.frequency && given.period)
         return error_new(PEVKIT_ERROR_USAGE, "give a frequency or a period, not both");
     list->session = session;
+    list->execs.command = pevkit_session_command_pid(session);
     struct pevkit_error *error = open_events(list, &given);
     if (error) {
         event_list_close(list);

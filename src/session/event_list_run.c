@@ -155,6 +155,8 @@ static struct pevkit_error *flush(struct pevkit_event_list *list)
     TRY(add_losses(carrier, &list->stand_in, carrier->ids.items + carrier->placed.descriptors.count,
                    losses));
     TRY(collector_flush(list->collector, losses));
+    vector_for_each(event, &list->events)
+        TRY(note_unsampled_cpus(&(*event)->placed, session_target(list->session), &list->notices));
     if (!(carrier->info.attr->read_format & PERF_FORMAT_LOST) &&
         collector_ended_full(list->collector, event_list_largest_sample(list)))
         return notices_add(
@@ -241,6 +243,12 @@ static uint16_t marks_for(const struct pevkit_event_list *list, uint32_t type)
     return MARK_BYSTANDER | (type == PERF_RECORD_FORK && inherits ? MARK_LIKE_PARENT : 0);
 }
 
+static bool follows_execs(const struct pevkit_event_list *list)
+{
+    return event_list_has_mappings(list) && list->carrier->placed.scope == PLACE_ON_TARGET &&
+           session_target(list->session)->kind != TARGET_CPUS;
+}
+
 struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
                                             const struct pevkit_record **record)
 {
@@ -258,6 +266,8 @@ struct pevkit_error *pevkit_event_list_next(struct pevkit_event_list *list,
     if (list->record.cpu == PEVKIT_UNKNOWN_ID)
         list->record.cpu = ring_cpu;
     list->newest_time = list->record.time;
+    if (bytes->type != PERF_RECORD_SAMPLE && follows_execs(list))
+        TRY(exec_watch_observe(&list->execs, &list->record, &list->notices));
     *record = &list->record;
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 enum {
     STATUS_NOT_RUN = 126,
@@ -106,6 +107,19 @@ char *launch_find_command(const char *name, struct stat *status)
             break;
     }
     return NULL;
+}
+
+const char *launch_privilege_of(const char *name)
+{
+    struct stat status;
+    AUTO_FREE char *path = launch_find_command(name, &status);
+    if (!path || !S_ISREG(status.st_mode))
+        return NULL;
+    if ((status.st_mode & S_ISUID) && status.st_uid != geteuid())
+        return "is setuid";
+    if ((status.st_mode & S_ISGID) && status.st_gid != getegid())
+        return "is setgid";
+    return getxattr(path, "security.capability", NULL, 0) > 0 ? "has file capabilities" : NULL;
 }
 
 static struct pevkit_error *not_found(const char *name)

@@ -36,3 +36,6 @@ MUST_USE struct pevkit_error *launch_collect(struct launch *launch, struct pevki
 
 /* The file that a command's name leads to, for free(); or NULL. */
 MUST_USE char *launch_find_command(const char *name, struct stat *status);
+
+/* What running the command would give the caller, such as "is setuid"; or NULL. */
+const char *launch_privilege_of(const char *name);

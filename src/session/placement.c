@@ -32,6 +32,12 @@ struct event_spec placement_dummy_spec(void)
     };
 }
 
+bool event_descriptor_is_stale(const struct event_descriptor *descriptor)
+{
+    uint64_t stamp = descriptor->cpu_stamp ? cpu_online_stamp(descriptor->cpu) : 0;
+    return stamp && stamp != descriptor->cpu_stamp;
+}
+
 static void close_from(struct placed_event *event, size_t first)
 {
     while (event->descriptors.count > first)
@@ -103,6 +109,7 @@ static struct pevkit_error *open_group_at(const struct placer *placer, size_t le
         }
         TRY(vector_reserve(&event->descriptors, event->descriptors.count + 1));
         struct event_descriptor opened = {.tid = place.flags ? -1 : place.pid, .cpu = place.cpu};
+        opened.cpu_stamp = opened.tid < 0 ? cpu_online_stamp(place.cpu) : 0;
         event->spec.attr.inherit = inherit;
         TRY(open_member(&event->spec, place, &placement->events[leader]->spec, placement->notices,
                         &opened.fd));

@@ -6,9 +6,14 @@
 
 struct event_descriptor {
     int fd;
-    pid_t tid; /* -1 for a CPU's or a cgroup's */
-    int cpu;   /* -1 for one that follows its thread everywhere */
+    pid_t tid;          /* -1 for a CPU's or a cgroup's */
+    int cpu;            /* -1 for one that follows its thread everywhere */
+    uint64_t cpu_stamp; /* for a CPU's or a cgroup's: cpu_online_stamp() at the open */
 };
+
+/* Whether its CPU has gone offline and come back, which ends a CPU's or a cgroup's event for good.
+ */
+bool event_descriptor_is_stale(const struct event_descriptor *descriptor);
 
 enum placement_scope {
     PLACE_ON_TARGET,

@@ -78,6 +78,11 @@ bool session_has_started(const struct pevkit_session *session)
     return session->start_ns != 0;
 }
 
+bool session_command_gains_privilege(const struct pevkit_session *session)
+{
+    return session->target.kind == TARGET_COMMAND && launch_privilege_of(session->launch.name);
+}
+
 void session_note_collected(struct pevkit_session *session, pid_t pid, int wait_status,
                             const struct rusage *usage)
 {

@@ -40,6 +40,7 @@ static inline bool target_is_partial(const struct target *target)
 
 const struct target *session_target(const struct pevkit_session *session);
 bool session_has_started(const struct pevkit_session *session);
+bool session_command_gains_privilege(const struct pevkit_session *session);
 
 /* For a tracer, whose wait may collect any task, the session's command among them. */
 void session_note_collected(struct pevkit_session *session, pid_t pid, int wait_status,

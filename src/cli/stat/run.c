@@ -11,6 +11,7 @@
 #include <signal.h>
 
 #define NEVER UINT64_MAX
+#define USER_TIME_SLACK_NS (30 * NS_PER_MS) /* it is estimated from ticks */
 
 /* What lasts from one run to the next. */
 struct job {
@@ -73,6 +74,43 @@ static struct pevkit_error *set_counting(struct run *run, bool counting)
     return counting ? pevkit_set_resume(set) : pevkit_set_stop(set, NULL);
 }
 
+static bool follows_on_every_core(const struct perf_event_attr *attr)
+{
+    return attr->type < PERF_TYPE_MAX && attr->type != PERF_TYPE_RAW && !(attr->config >> 32);
+}
+
+/*
+ * A set-user-ID program that the command starts takes no events with it. The sign is that they were
+ * on for far less time than the command's processes spent in user mode alone.
+ */
+static void withdraw_if_mostly_missed(const struct run *run, const struct pevkit_command_end *end)
+{
+    const struct job *job = run->job;
+    const struct stat_settings *settings = job->settings;
+    if (stat_measures_tasks(settings) || stat_measures_cpus(settings) || settings->delay_ns ||
+        settings->control || settings->target.no_inherit)
+        return;
+    uint64_t followed_ns = 0;
+    for (size_t i = 0; i < pevkit_set_size(job->set); i++)
+        if (follows_on_every_core(pevkit_set_event(job->set, i)->attr))
+            followed_ns = MAXIMUM(followed_ns, job->readings[i].enabled_ns);
+    uint64_t user_ns = clock_timeval_ns(end->usage.ru_utime);
+    if (!followed_ns || user_ns < 2 * followed_ns + USER_TIME_SLACK_NS)
+        return;
+    bool withdrew = false;
+    for (size_t i = 0; i < pevkit_set_size(job->set); i++) {
+        struct pevkit_reading *reading = &job->readings[i];
+        if (reading->state != PEVKIT_EXACT && reading->state != PEVKIT_SCALED)
+            continue;
+        *reading = (struct pevkit_reading){.enabled_ns = user_ns, .state = PEVKIT_NOT_COUNTED};
+        withdrew = true;
+    }
+    if (withdrew)
+        message_print(
+            "most of the command's work was not counted: the kernel drops the events of a "
+            "set-user-ID, privileged or unreadable program");
+}
+
 /* Moves the counts of the stretch that ends at `accounted_ns` into the table. */
 static struct pevkit_error *take_counts(struct run *run, const struct pevkit_command_end *end)
 {
@@ -81,6 +119,8 @@ static struct pevkit_error *take_counts(struct run *run, const struct pevkit_com
     memset(job->readings, 0, job->table.parts.count * row_length * sizeof *job->readings);
     TRY((by_part(job) ? pevkit_set_accumulate_parts : pevkit_set_accumulate)(job->set,
                                                                              job->readings));
+    if (end)
+        withdraw_if_mostly_missed(run, end);
     stat_table_add(&job->table, &(struct measurement){job->readings, row_length,
                                                       run->accounted_ns - run->stretch_start_ns,
                                                       run->counting_ns, end});
