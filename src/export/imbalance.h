@@ -34,5 +34,5 @@ void imbalance_deinit(struct imbalance *imbalance);
 DEFINE_AUTO_VALUE(imbalance)
 
 /* Each does nothing if there are not two ranks or hosts. */
-MUST_USE struct pevkit_error *imbalance_text_write(const struct view *view);
+MUST_USE struct pevkit_error *imbalance_text_write(const struct view *view, const char *after);
 MUST_USE struct pevkit_error *imbalance_json_add(const struct view *view, json_t *event);

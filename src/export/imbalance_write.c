@@ -57,7 +57,7 @@ static struct pevkit_error *write_spread(const struct view *view, const struct i
     return NULL;
 }
 
-struct pevkit_error *imbalance_text_write(const struct view *view)
+struct pevkit_error *imbalance_text_write(const struct view *view, const char *after)
 {
     AUTO(imbalance) struct imbalance imbalance = {0};
     TRY(imbalance_build(&imbalance, view));
@@ -69,7 +69,9 @@ struct pevkit_error *imbalance_text_write(const struct view *view)
     if (imbalance.by_rank)
         fprintf(view->out, "rank %u%s", busiest->rank, busiest->host ? " on " : "");
     text_print(view->out, busiest->host ?: "");
-    fprintf(view->out, " has the most, %.2f times the mean\n",
+    fputs(" has the most ", view->out);
+    text_print(view->out, view_event(view)->is_wall ? "wall time" : view_event(view)->name);
+    fprintf(view->out, ", %.2f times the mean\n",
             (double)imbalance.whole.most / (double)imbalance.whole.mean);
 
     AUTO(buffer) struct buffer heading = {0};
@@ -85,6 +87,7 @@ struct pevkit_error *imbalance_text_write(const struct view *view)
     for (size_t i = 0; i < MINIMUM(imbalance.functions.count, FUNCTIONS_SHOWN); i++)
         if (is_listed(&imbalance, &imbalance.functions.items[i]))
             TRY(write_spread(view, &imbalance, &imbalance.functions.items[i], room));
+    fputs(after, view->out);
     return buffer_status(&heading);
 }
 

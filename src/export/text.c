@@ -117,7 +117,7 @@ static void write_summary(const struct view *view, size_t threads)
     fputc('\n', out);
 }
 
-static struct pevkit_error *write_event(const struct view *view)
+static struct pevkit_error *write_event(const struct view *view, bool with_imbalance)
 {
     const struct pevkit_view_options *options = &view->options;
     struct thread_census census = {0};
@@ -127,8 +127,8 @@ static struct pevkit_error *write_event(const struct view *view)
         return NULL;
     bool whole_table = options->sort || options->has_percent_limit;
     bool tree_asked_for = options->function || options->tree > PEVKIT_TREE_NONE;
-    if (!options->sort && !tree_asked_for)
-        TRY(imbalance_text_write(view));
+    if (with_imbalance && !options->sort && !tree_asked_for)
+        TRY(imbalance_text_write(view, ""));
     if (options->sort || !tree_asked_for)
         TRY(text_table_write(view, &view->keys, whole_table ? SIZE_MAX : OVERVIEW_FUNCTIONS));
     if (!options->sort && !tree_asked_for && census.names_differ)
@@ -154,14 +154,18 @@ struct pevkit_error *text_view_write(struct view *view)
     TRY(call_tree_check_function(view));
     const char *gap = "";
     view->event = view_wall_event(view);
-    if (leads_with_waits(view)) {
+    bool waits_first = leads_with_waits(view);
+    if (waits_first) {
+        view_for_each_event(view)
+            TRY(imbalance_text_write(view, "\n"));
+        view->event = view_wall_event(view);
         TRY(wall_text_write(view));
         gap = "\n";
     }
     view_for_each_event(view) {
         fputs(gap, view->out);
         gap = "\n\n";
-        TRY(write_event(view));
+        TRY(write_event(view, !waits_first));
     }
     return NULL;
 }

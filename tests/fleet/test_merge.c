@@ -56,13 +56,14 @@ TEST(the_threads_do_not_change_the_result)
 
 TEST(wall_time_adds_up)
 {
-    shell_ok("for i in 1 2; do pevkit record -q --wall -o $i.data -- sleep 0.05; done");
+    shell_ok("for i in 1 2; do PMI_RANK=$i pevkit record -q --wall -o $i.data -- sleep 0.05; done");
     long apart = folded_sum("--weight wall 1.data", "[blocked]") +
                  folded_sum("--weight wall 2.data", "[blocked]");
     assert_true(apart > 0);
     /* Each line is rounded to a microsecond. */
     assert_in_range(folded_sum("--weight wall .", "[blocked]"), apart - 20, apart + 20);
     assert_contains(shell_ok("pevkit report .").out, "of wall time in 2 threads");
+    assert_contains(shell_ok("pevkit report --weight wall . | head -1").out, "the most wall time");
 }
 
 TEST(perfs_files_merge_with_their_kernel_names)
