@@ -48,11 +48,18 @@ json_t *json_notices(const struct pevkit_notices *notices)
     return TAKE(texts);
 }
 
+char *json_serialize(const json_t *value, size_t flags)
+{
+    char *json = json_dumps(value, flags);
+    return json ? text_escape_json(json) : NULL;
+}
+
 static struct pevkit_error *dump(FILE *out, json_t *taken, size_t flags)
 {
     json_auto_t *value = taken;
-    TRY_ALLOC(value);
-    if (json_dumpf(value, out, DUMP_FLAGS | flags) != 0)
+    AUTO_FREE char *json = json_serialize(value, DUMP_FLAGS | flags);
+    TRY_ALLOC(json);
+    if (fputs(json, out) < 0)
         return error_system(errno, "cannot write the JSON");
     return NULL;
 }

@@ -16,6 +16,9 @@ json_t *json_amount(double amount);
 /* An array of the notices' texts. */
 json_t *json_notices(const struct pevkit_notices *notices);
 
+/* json_dumps(), which alone would let DEL, C1 controls and direction overrides reach a terminal. */
+char *json_serialize(const json_t *value, size_t flags);
+
 /* Prints the value and a newline, and releases it. NULL, as from a failed json_pack, is an error.
  */
 MUST_USE struct pevkit_error *json_print(FILE *out, json_t *value);

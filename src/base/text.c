@@ -74,6 +74,27 @@ void text_append_escaped(struct buffer *buffer, const char *text)
     }
 }
 
+char *text_escape_json(char *json)
+{
+    AUTO(buffer) struct buffer safe = {0};
+    const char *copied = json;
+    for (const char *next = json; *(next += printable_prefix(next));) {
+        uint32_t character;
+        size_t length = decode_character(next, &character);
+        if (length && character != '\n') {
+            buffer_append(&safe, copied, (size_t)(next - copied));
+            buffer_append_format(&safe, "\\u%04X", character);
+            copied = next + length;
+        }
+        next += length ?: 1;
+    }
+    if (copied == json)
+        return json;
+    buffer_append(&safe, copied, strlen(copied) + 1);
+    free(json);
+    return safe.failed ? NULL : (char *)TAKE(safe.bytes);
+}
+
 void text_print(FILE *out, const char *text)
 {
     size_t length = printable_prefix(text);

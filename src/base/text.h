@@ -41,6 +41,9 @@ size_t text_character_length(const char *text);
 void text_append_escaped(struct buffer *buffer, const char *text);
 void text_print(FILE *out, const char *text);
 
+/* The same for a JSON document, with \uNNNN. Takes it, and gives one for free() or NULL. */
+char *text_escape_json(char *json);
+
 /* Prints exactly `width` characters: padded on the right, or cut and ended with "..". */
 void text_print_column(FILE *out, const char *text, size_t width);
 

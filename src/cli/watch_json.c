@@ -14,9 +14,11 @@ static json_t *frame_json(const struct pevkit_watch_frame *frame)
 /* Prints an object's members without its braces, and releases it. */
 static struct pevkit_error *print_members(FILE *out, json_t *object)
 {
-    int status = object ? json_dumpf(object, out, JSON_EMBED) : -1;
+    AUTO_FREE char *members = json_serialize(object, JSON_EMBED);
     json_decref(object);
-    return status != 0 && !ferror(out) ? error_no_memory() : NULL;
+    TRY_ALLOC(members);
+    fputs(members, out);
+    return NULL;
 }
 
 struct printed_frame {
@@ -44,7 +46,7 @@ static struct pevkit_error *print_frame(struct watch_view *view,
         known->frame.line != frame->line || known->frame.module != frame->module ||
         known->frame.inlined != frame->inlined) {
         json_t *object = frame_json(frame);
-        AUTO_FREE char *text = json_dumps(object, 0);
+        AUTO_FREE char *text = json_serialize(object, 0);
         json_decref(object);
         TRY_ALLOC(text && (known = realloc(known, sizeof *known + strlen(text) + 1)));
         known->frame = *frame;

@@ -63,7 +63,7 @@ static struct pevkit_error *append_summary(const char *path)
 {
     json_auto_t *document = NULL;
     TRY(summarise(&document));
-    AUTO_FREE char *line = json_dumps(document, JSON_COMPACT);
+    AUTO_FREE char *line = json_serialize(document, JSON_COMPACT);
     TRY_ALLOC(line);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (fd < 0)

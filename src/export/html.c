@@ -32,7 +32,7 @@ struct pevkit_error *html_view_write(struct view *view)
 {
     json_auto_t *data = NULL;
     TRY(page_data_build(view, &data));
-    AUTO_FREE char *json = json_dumps(data, JSON_COMPACT);
+    AUTO_FREE char *json = json_serialize(data, JSON_COMPACT);
     TRY_ALLOC(json);
     fputs(page_before_data, view->out);
     /* Without a "<", no name can end the script element or start a comment in it. */

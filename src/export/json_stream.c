@@ -14,7 +14,7 @@ struct pevkit_error *json_stream_quote(struct json_stream *stream, const char *t
                                        const char **quoted)
 {
     json_auto_t *value = json_text(text);
-    AUTO_FREE char *json = json_dumps(value, JSON_ENCODE_ANY);
+    AUTO_FREE char *json = json_serialize(value, JSON_ENCODE_ANY);
     TRY_ALLOC(json);
     return string_table_keep(&stream->quoted, json, quoted);
 }

@@ -189,7 +189,7 @@ static struct pevkit_error *format_value(const struct stored_change *change, con
         buffer_append_text(text, as_json ? "\"" : "");
     } else if (as_json) {
         json_t *value = value_to_json(change->type, bytes);
-        AUTO_FREE char *dumped = json_dumps(value, JSON_ENCODE_ANY);
+        AUTO_FREE char *dumped = json_serialize(value, JSON_ENCODE_ANY);
         json_decref(value);
         TRY_ALLOC(dumped);
         buffer_append_text(text, dumped);
