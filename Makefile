@@ -6,7 +6,7 @@ WERROR ?= OFF
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
 
-.PHONY: all demo test test-build test-sanitize test-guests lint bench package clean
+.PHONY: all demo test test-build test-sanitize test-guests fuzz lint bench package clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -39,6 +39,15 @@ test-sanitize:
 test-guests:
 	scripts/install-packages build test guests
 	WERROR=$(WERROR) scripts/guest test $(GUESTS)
+
+FUZZ_SECONDS ?= 600
+FUZZ = -DCMAKE_C_COMPILER=clang -DPEVKIT_SANITIZE=address,undefined,fuzzer-no-link
+
+fuzz:
+	scripts/install-packages build test fuzz
+	$(call configure,build/fuzz,-DPEVKIT_TESTS=ON -DCMAKE_BUILD_TYPE=Quick $(FUZZ))
+	cmake --build build/fuzz --target fuzzer
+	tests/fuzz/run build/fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 lint:
 	scripts/install-packages build test lint
