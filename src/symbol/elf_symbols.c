@@ -1,8 +1,8 @@
 #include "symbol/elf_symbols.h"
 
 #include "base/text.h"
+#include "object/frame_index.h"
 #include "symbol/elf_section.h"
-#include "symbol/frame_index.h"
 #include "symbol/plt.h"
 
 enum {
@@ -131,7 +131,7 @@ static bool candidate_is_better(const struct candidate *candidate, const struct 
 static struct pevkit_error *choose_names(struct elf_symbols *symbols,
                                          const struct candidates *candidates)
 {
-    struct frame_index frames = frame_index_of(object_elf(symbols->object));
+    struct frame_index frames = frame_index_of(symbols->object);
     const struct range *ranges = candidates->ranges.ranges.items;
     const struct candidate *list = candidates->list.items;
     size_t count = candidates->list.count;
@@ -176,7 +176,7 @@ static uint64_t jump_target(const struct object *object, const struct symbol *sy
 /* In many kernels the vDSO's exported function is one jump, and all of its work has no symbol. */
 static struct pevkit_error *name_vdso_bodies(struct elf_symbols *symbols)
 {
-    struct frame_index frames = frame_index_of(object_elf(symbols->object));
+    struct frame_index frames = frame_index_of(symbols->object);
     for (size_t i = 0, count = symbols->functions.symbols.count; i < count; i++) {
         struct symbol entry = symbols->functions.symbols.items[i];
         if (!text_starts_with(entry.name, VDSO_PREFIX))

@@ -1,6 +1,7 @@
 #include "unwind/module_rules.h"
 
 #include "base/text.h"
+#include "object/frame_index.h"
 #include "object/libdw.h"
 #include "unwind/cfi.h"
 #include "unwind/trace.h"
@@ -170,4 +171,18 @@ struct pevkit_error *module_rules_find(struct module_rules *rules, const struct 
         rule->kind = RULE_FRAME_POINTER;
     }
     return NULL;
+}
+
+bool module_rules_frame_height(const struct module_rules *rules, const struct machine *machine,
+                               struct location location, bool is_return_address, uint32_t *height)
+{
+    uint64_t address;
+    if (!rules->object ||
+        !object_offset_to_address(rules->object, location.offset - is_return_address, &address))
+        return false;
+    struct frame_index index = frame_index_of(rules->object);
+    struct code start = {.object = rules->object};
+    return object_address_to_offset(rules->object, frame_index_last_start(&index, address),
+                                    &start.offset) &&
+           trace_frame_height(machine, start, location.offset, height);
 }

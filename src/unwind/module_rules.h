@@ -20,3 +20,7 @@ MUST_USE struct pevkit_error *module_rules_find(struct module_rules *rules,
                                                 const struct machine *machine,
                                                 struct location location, bool is_return_address,
                                                 struct frame_rule *rule);
+
+/* As trace_frame_height(), for a place that module_rules_find() has found a rule for. */
+bool module_rules_frame_height(const struct module_rules *rules, const struct machine *machine,
+                               struct location location, bool is_return_address, uint32_t *height);

@@ -9,6 +9,7 @@ void rule_cache_deinit(struct rule_cache *cache)
     vector_deinit(&cache->modules);
     hash_map_deinit(&cache->quick_rules);
     hash_map_deinit(&cache->full_rules);
+    hash_map_deinit(&cache->frame_heights);
     arena_deinit(&cache->storage);
 }
 
@@ -83,4 +84,21 @@ struct pevkit_error *rule_cache_full(struct rule_cache *cache, const struct stac
     TRY(find(cache, frame, found));
     *rule = found;
     return hash_map_put_pointer(&cache->full_rules, rule_key(frame), found);
+}
+
+struct pevkit_error *rule_cache_frame_height(struct rule_cache *cache,
+                                             const struct stack_frame *frame, uint32_t *height,
+                                             bool *is_known)
+{
+    struct hash_entry *entry = hash_map_find(&cache->frame_heights, rule_key(frame));
+    if (!entry) {
+        TRY(hash_map_entry(&cache->frame_heights, rule_key(frame), &entry));
+        if (module_rules_frame_height(&cache->modules.items[frame->location.module->id],
+                                      cache->machine, frame->location, frame->is_return_address,
+                                      height))
+            entry->value = *height + 1;
+    }
+    *is_known = entry->value != 0;
+    *height = (uint32_t)entry->value - 1;
+    return NULL;
 }

@@ -14,8 +14,9 @@ enum {
 /* Empty when all but `machine` is zeros. */
 struct rule_cache {
     const struct machine *machine;
-    struct hash_map quick_rules; /* the value is the rule itself */
-    struct hash_map full_rules;  /* only those that the slow path has asked for */
+    struct hash_map quick_rules;   /* the value is the rule itself */
+    struct hash_map full_rules;    /* only those that the slow path has asked for */
+    struct hash_map frame_heights; /* likewise; each plus 1, or 0 if it is unknown */
     struct arena storage;
     VECTOR(struct module_rules) modules; /* by id */
 };
@@ -55,3 +56,9 @@ rule_cache_quick(struct rule_cache *cache, const struct stack_frame *frame, stru
 MUST_USE struct pevkit_error *rule_cache_full(struct rule_cache *cache,
                                               const struct stack_frame *frame,
                                               const struct frame_rule **rule);
+
+/* For a frame whose rule needs a frame pointer: how far that lies above the stack pointer, if
+ * known. */
+MUST_USE struct pevkit_error *rule_cache_frame_height(struct rule_cache *cache,
+                                                      const struct stack_frame *frame,
+                                                      uint32_t *height, bool *is_known);

@@ -4,6 +4,9 @@ enum {
     INSTRUCTION_LIMIT = 2048,
     BRANCH_LIMIT = 128,
     PENDING_LIMIT = 32,
+    /* Compilers may open a frame of four pages or more in a loop, which we would follow only once.
+     */
+    HEIGHT_LIMIT = 4096,
 };
 
 static struct recipe unknown(void)
@@ -121,7 +124,10 @@ struct search {
     uint64_t branches[BRANCH_LIMIT];
     size_t branch_count;
     size_t instruction_count;
+    uint64_t goal; /* an offset, or ANY_RETURN */
 };
+
+#define ANY_RETURN UINT64_MAX
 
 static bool visit_branch(struct search *search, uint64_t offset)
 {
@@ -134,17 +140,18 @@ static bool visit_branch(struct search *search, uint64_t offset)
     return true;
 }
 
-static bool runs_to_return(const struct machine *machine, struct search *search,
-                           struct trace *trace)
+static bool runs_to_goal(const struct machine *machine, struct search *search, struct trace *trace)
 {
     while (search->instruction_count++ < INSTRUCTION_LIMIT) {
+        if (trace->code.offset == search->goal)
+            return true;
         struct instruction instruction = machine->simulate(trace);
         bool jumps = instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH;
         if (trace->is_lost || instruction.flow == FLOW_UNKNOWN ||
             (jumps && !visit_branch(search, trace->code.offset)))
             return false;
         if (instruction.flow == FLOW_RETURN)
-            return true;
+            return search->goal == ANY_RETURN;
         if (instruction.flow == FLOW_CALL)
             note_call(trace);
         if (instruction.flow == FLOW_BRANCH && search->pending_count < PENDING_LIMIT) {
@@ -157,23 +164,48 @@ static bool runs_to_return(const struct machine *machine, struct search *search,
     return false;
 }
 
-bool trace_describe(const struct machine *machine, struct code code, bool is_return_address,
-                    struct frame_rule *rule)
+static void begin_search(struct search *search, const struct machine *machine, struct code code,
+                         uint64_t goal)
 {
-    struct search search;
-    search.pending_count = 1;
-    search.branch_count = search.instruction_count = 0;
-    search.pending[0] =
+    search->goal = goal;
+    search->pending_count = 1;
+    search->branch_count = search->instruction_count = 0;
+    search->pending[0] =
         (struct trace){.code = code,
                        .registers = {recipe_of(RECIPE_SUM, machine->stack_pointer, 0),
                                      recipe_of(RECIPE_SUM, machine->frame_pointer, 0),
                                      recipe_of(RECIPE_SUM, machine->link_register, 0), unknown()}};
+}
+
+bool trace_describe(const struct machine *machine, struct code code, bool is_return_address,
+                    struct frame_rule *rule)
+{
+    struct search search;
+    begin_search(&search, machine, code, ANY_RETURN);
     if (is_return_address)
         note_call(&search.pending[0]);
     while (search.pending_count) {
         struct trace trace = search.pending[--search.pending_count];
-        if (runs_to_return(machine, &search, &trace) && conclude(machine, &trace, rule))
+        if (runs_to_goal(machine, &search, &trace) && conclude(machine, &trace, rule))
             return true;
+    }
+    return false;
+}
+
+bool trace_frame_height(const struct machine *machine, struct code start, uint64_t offset,
+                        uint32_t *height)
+{
+    struct search search;
+    begin_search(&search, machine, start, offset);
+    while (search.pending_count) {
+        struct trace trace = search.pending[--search.pending_count];
+        if (!runs_to_goal(machine, &search, &trace))
+            continue;
+        struct recipe stack = trace.registers[TRACED_STACK];
+        struct recipe frame = trace.registers[TRACED_FRAME];
+        *height = (uint32_t)frame.offset - (uint32_t)stack.offset;
+        return is_at_or_below(stack, frame) && stack.base == machine->stack_pointer &&
+               *height < HEIGHT_LIMIT;
     }
     return false;
 }

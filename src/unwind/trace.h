@@ -41,3 +41,10 @@ void trace_store(struct trace *trace, enum traced_register source, enum traced_r
 /* Fills the rule, and says so, if some path from the place returns. */
 bool trace_describe(const struct machine *machine, struct code code, bool is_return_address,
                     struct frame_rule *rule);
+
+/*
+ * How far the frame pointer lies above the stack pointer at `offset`, found by following the
+ * function from its start. False if no path gets there, or if the frame's size varies on the way.
+ */
+bool trace_frame_height(const struct machine *machine, struct code start, uint64_t offset,
+                        uint32_t *height);

@@ -296,6 +296,21 @@ static bool is_new_thread(const struct walk *walk)
            register_get(&walk->registers, walk->machine->result_register, &result) && result == 0;
 }
 
+/* A blocked thread comes without its frame pointer, which a frame of fixed size still gives. */
+static struct pevkit_error *step_by_frame_height(struct walk *walk, struct quick_rule rule,
+                                                 bool *stepped)
+{
+    const struct stack_frame *frame = &walk->frames[walk->count - 1];
+    uint32_t height;
+    TRY(rule_cache_frame_height(walk->rules, frame, &height, &walk->frame_pointer_is_known));
+    if (!walk->frame_pointer_is_known)
+        return NULL;
+    walk->frame_pointer = walk->stack_pointer + height;
+    restart_registers(walk, walk->count - 1);
+    *stepped = step_quickly(walk, rule, !frame->is_return_address);
+    return NULL;
+}
+
 /* Every step but the usual one. */
 static struct pevkit_error *step_otherwise(struct walk *walk, struct quick_rule rule, bool *stepped)
 {
@@ -321,6 +336,9 @@ static struct pevkit_error *step_otherwise(struct walk *walk, struct quick_rule 
         walk->stack_pointer_is_exact = true;
         restart_registers(walk, walk->count - 1);
         *stepped = step_quickly(walk, rule, false);
+    } else if (rule.kind == RULE_FROM_FRAME_POINTER && !walk->frame_pointer_is_known &&
+               walk->stack_pointer_is_exact) {
+        TRY(step_by_frame_height(walk, rule, stepped));
     }
     if (!*stepped)
         *stepped = step_by_kernel_chain(walk, rule);

@@ -84,6 +84,14 @@ TEST(a_caught_stack_belongs_to_its_wait)
     assert_near(folded_sum(folded, "napper;[cut]", "", "[blocked]"), 0, 0);
 }
 
+TEST(a_caught_stack_is_whole_though_its_frames_hang_on_a_frame_pointer)
+{
+    const char *folded =
+        shell_unprivileged(RECORD "-- waiter_unoptimised alternate 300" THEN_FOLD_WALL).out;
+    assert_true(folded_sum(folded, "napper;clone", ";alternate;", "[blocked]") > 0);
+    assert_near(folded_sum(folded, "napper;[cut]", "", "[blocked]"), 0, 0);
+}
+
 static const char *first_wait(const char *report)
 {
     const char *heading = strstr(report, "Where threads waited\n");
@@ -175,6 +183,7 @@ TEST_MAIN(CASE(totals_agree_with_getrusage_and_schedstat), CASE(totals_agree_wit
           CASE(the_parts_add_up_to_the_recording),
           CASE(a_wait_may_begin_before_the_recording_and_outlast_it),
           CASE(a_caught_stack_belongs_to_its_wait),
+          CASE(a_caught_stack_is_whole_though_its_frames_hang_on_a_frame_pointer),
           CASE(the_first_screen_names_a_lock_and_who_held_it),
           CASE(a_flood_of_switches_costs_stacks_and_no_time), CASE(perf_reads_the_file),
           CASE(a_pipe_carries_it), CASE(a_plain_profile_of_a_sleeper_points_to_wall),
