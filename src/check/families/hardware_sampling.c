@@ -85,7 +85,9 @@ CHECK("hardware.branch-stack", "PERF_SAMPLE_BRANCH_STACK holds the branches that
         uint64_t branches = cursor_u64(&sample.rest);
         expect_equal("the stack's bytes", sample.rest.remaining,
                      branches * sizeof(struct perf_branch_entry));
-        inside += is_in_work(cursor_u64(&sample.rest)) && is_in_work(cursor_u64(&sample.rest));
+        struct perf_branch_entry last;
+        cursor_copy(&sample.rest, &last, sizeof last);
+        inside += is_in_work(last.from) && is_in_work(last.to);
     }
     expect_at_least("samples whose last branch is the loop's", inside, PERIODS / 2);
 }
