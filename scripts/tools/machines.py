@@ -68,7 +68,8 @@ class Machine:
             *self.options.split(),
             *"-m 2G -nic none -display none -monitor none -serial stdio -no-reboot".split(),
             *("-kernel", str(self.architecture.kernel()), "-initrd", str(initramfs)),
-            *("-append", f"console={self.architecture.console} quiet panic=-1"),
+            # On a busy host, x86 would panic at boot for want of a timer interrupt.
+            *("-append", f"console={self.architecture.console} quiet panic=-1 no_timer_check"),
         ]
 
 
