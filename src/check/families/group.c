@@ -58,6 +58,7 @@ CHECK("group.mixed-pmus", "Events of different software PMUs count in one group.
     int member = open_member(FAULTS(), leader);
     control(leader, ENABLE, 0);
     fault_batch();
+    spin_ns(NS_PER_MS);
     expect_batches("faults", count_of(member), 1);
     expect_at_least("task-clock", count_of(leader), 1);
 }

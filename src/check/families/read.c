@@ -114,6 +114,7 @@ CHECK("read.group-layout", "A group's times come once, and then each count with 
     int fds[] = {leader, open_member(FAULTS(), leader)};
     control(leader, ENABLE, 0);
     fault_batch();
+    spin_ns(NS_PER_MS);
     uint64_t words[9];
     read_words(leader, words, 9);
     expect_at_least("time_enabled", words[1], 1);

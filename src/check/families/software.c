@@ -51,6 +51,7 @@ CHECK("software.dummy", "The dummy event runs, and counts nothing.")
 {
     int fd = open_event(DUMMY(.read_format = BOTH_TIMES));
     fault_batch();
+    spin_ns(NS_PER_MS);
     expect_equal("the count", timed_count_of(fd).value, 0);
     expect_at_least("time_running", timed_count_of(fd).running, 1);
 }
