@@ -70,8 +70,8 @@ struct pevkit_script_options {
     const struct pevkit_sample_options *samples;
     const char *event; /* only this one */
     /*
-     * From "comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso,srcline". With + or -
-     * before each, they change the usual fields instead of replacing them.
+     * From "comm,pid,tid,cpu,time,period,event,trace,addr,ip,sym,symoff,dso,srcline,brstack". With
+     * + or - before each, they change the usual fields instead of replacing them.
      */
     const char *fields;
     bool json;

@@ -2,7 +2,7 @@
 
 #include "base/hash_map.h"
 #include "base/vector.h"
-#include "symbol/symbolizer.h"
+#include "capture/generated_collector.h"
 
 /* Two sets of offsets. */
 struct module_progress {
@@ -13,6 +13,7 @@ struct module_progress {
 struct name_collector {
     struct symbolizer *symbolizer;
     VECTOR(struct module_progress) modules;
+    struct generated_collector generated;
     VECTOR(struct location) postponed; /* their symbols are still loading */
 };
 
@@ -42,6 +43,7 @@ void name_collector_destroy(struct name_collector *collector)
     name_collector_forget(collector);
     vector_deinit(&collector->modules);
     vector_deinit(&collector->postponed);
+    generated_collector_deinit(&collector->generated);
     symbolizer_destroy(collector->symbolizer);
     free(collector);
 }
@@ -72,6 +74,8 @@ static struct pevkit_error *add_location(struct name_collector *collector, struc
     if (LIKELY(hash_map_find(looked_up, location.offset)))
         return NULL;
     TRY(hash_map_put(looked_up, location.offset, 0));
+    if (location.module->kind == MODULE_ANONYMOUS)
+        return generated_collector_add(&collector->generated, location);
     if (!symbolizer_is_ready(collector->symbolizer, location))
         return vector_push(&collector->postponed, location);
     return store_name(collector, location, writer);
@@ -96,5 +100,17 @@ struct pevkit_error *name_collector_complete(struct name_collector *collector,
     while (collector->postponed.count)
         TRY(store_name(collector, collector->postponed.items[--collector->postponed.count],
                        writer));
-    return NULL;
+    return generated_collector_update(&collector->generated, collector->symbolizer);
+}
+
+struct pevkit_error *name_collector_note_exit(struct name_collector *collector, uint32_t pid)
+{
+    return generated_collector_note_exit(&collector->generated, collector->symbolizer, pid);
+}
+
+struct pevkit_error *name_collector_finish(struct name_collector *collector,
+                                           struct perfdata_writer *writer)
+{
+    TRY(name_collector_complete(collector, writer));
+    return generated_collector_store(&collector->generated, collector->symbolizer, writer);
 }

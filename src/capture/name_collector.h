@@ -22,3 +22,10 @@ MUST_USE struct pevkit_error *name_collector_complete(struct name_collector *col
 
 /* For a new file, which needs its names again. */
 void name_collector_forget(struct name_collector *collector);
+
+MUST_USE struct pevkit_error *name_collector_note_exit(struct name_collector *collector,
+                                                       uint32_t pid);
+
+/* Completes the names, and stores those of generated code. */
+MUST_USE struct pevkit_error *name_collector_finish(struct name_collector *collector,
+                                                    struct perfdata_writer *writer);

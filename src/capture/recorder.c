@@ -207,6 +207,8 @@ struct pevkit_error *recorder_add(struct recorder *recorder, const struct pevkit
         recorder->totals.throttles++;
         break;
     default:
+        if (record->type == PERF_RECORD_EXIT && record->pid == record->tid)
+            TRY(name_collector_note_exit(recorder->names, record->pid));
         if (!recorder->scheduling)
             TRY(tracker_observe(recorder->tracker, record));
     }
@@ -244,7 +246,7 @@ struct pevkit_error *recorder_finish(struct recorder *recorder,
          (notice = pevkit_notices_get(notices, recorder->stored_notices));
          recorder->stored_notices++)
         TRY(perfdata_writer_add_notice(recorder->writer, notice));
-    TRY(name_collector_complete(recorder->names, recorder->writer));
+    TRY(name_collector_finish(recorder->names, recorder->writer));
     TRY(perfdata_writer_finish(recorder->writer));
     recorder->totals.bytes_written += perfdata_writer_bytes_written(recorder->writer);
     return NULL;

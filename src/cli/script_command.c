@@ -30,7 +30,7 @@ static const struct option_group script_options = {
             OPTION(0, "format", "text|json", store_choice, &format, "their format"),
             OPTION('F', "fields", "FIELD,...", store_fields, NULL,
                    "comm, pid, tid, cpu, time, period, event, trace, addr, ip, sym, symoff, dso or "
-                   "srcline; +FIELD and -FIELD change the usual ones"),
+                   "srcline, brstack; +FIELD and -FIELD change the usual ones"),
             OPTION(0, "event", "NAME", store_text, &options.event, "only this event"),
             FLAG('G', "hide-call-graph", &options.hide_stacks, "leave out the stacks"),
             FLAG(0, "ns", &options.nanoseconds, "show times to the nanosecond")),

@@ -19,6 +19,7 @@ enum script_field {
     FIELD_SYMOFF = 1 << 11,
     FIELD_DSO = 1 << 12,
     FIELD_SRCLINE = 1 << 13,
+    FIELD_BRSTACK = 1 << 14,
 };
 
 /* A function at one address of a stack: inlined ones come before their host. */

@@ -21,6 +21,7 @@ static const struct {
     {"symoff", FIELD_SYMOFF, 0},
     {"dso", FIELD_DSO, 0},
     {"srcline", FIELD_SRCLINE, 0},
+    {"brstack", FIELD_BRSTACK, PERF_SAMPLE_BRANCH_STACK},
 };
 
 static struct pevkit_error *add_field(struct field_choice *choice, const char *word)
@@ -35,7 +36,7 @@ static struct pevkit_error *add_field(struct field_choice *choice, const char *w
     }
     return error_with_remedy(error_new(PEVKIT_ERROR_USAGE, "there is no field '%s'", word),
                              "The fields are comm, pid, tid, cpu, time, period, event, trace, "
-                             "addr, ip, sym, symoff, dso and srcline.");
+                             "addr, ip, sym, symoff, dso, srcline and brstack.");
 }
 
 struct pevkit_error *field_choice_parse(struct field_choice *choice, const char *text)

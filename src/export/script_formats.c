@@ -109,6 +109,18 @@ static void append_stack(const struct script_sample *sample, struct buffer *text
     }
 }
 
+static void append_branches(const struct pevkit_sample *sample, struct buffer *text)
+{
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        const struct perf_branch_entry *branch = &sample->branches[i];
+        const char *prediction = branch->mispred ? "M" : branch->predicted ? "P" : "-";
+        buffer_append_format(text, " 0x%" PRIx64 "/0x%" PRIx64 "/%s/%c/%c/%u/ ",
+                             (uint64_t)branch->from, (uint64_t)branch->to, prediction,
+                             branch->in_tx ? 'X' : '-', branch->abort ? 'A' : '-',
+                             (unsigned)branch->cycles);
+    }
+}
+
 struct pevkit_error *script_append_text(const struct script_sample *sample,
                                         const struct script_layout *layout, struct buffer *text)
 {
@@ -123,6 +135,8 @@ struct pevkit_error *script_append_text(const struct script_sample *sample,
         buffer_append_text(text, " ");
         append_frame(&host, sample->fields, text);
     }
+    if (sample->fields & FIELD_BRSTACK)
+        append_branches(&sample->record->sample, text);
     buffer_append_text(text, "\n");
     return buffer_status(text);
 }
@@ -174,6 +188,20 @@ static json_t *json_frames(const struct script_sample *sample)
     return TAKE(frames);
 }
 
+static json_t *json_branches(const struct pevkit_sample *sample)
+{
+    json_auto_t *branches = json_array();
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        const struct perf_branch_entry *branch = &sample->branches[i];
+        json_t *item = json_pack("{so so sb si}", "from", json_address(branch->from), "to",
+                                 json_address(branch->to), "mispredicted", (int)branch->mispred,
+                                 "cycles", (int)branch->cycles);
+        if (json_array_append_new(branches, item) != 0)
+            return NULL;
+    }
+    return TAKE(branches);
+}
+
 json_t *script_json(const struct script_sample *sample)
 {
     const struct pevkit_record *record = sample->record;
@@ -188,6 +216,7 @@ json_t *script_json(const struct script_sample *sample)
     PUT(&builder, FIELD_ADDR, "addr", json_address(record->sample.address));
     if (sample->tracepoint)
         PUT(&builder, FIELD_TRACE, "fields", tracepoint_json(sample->tracepoint, &record->sample));
+    PUT(&builder, FIELD_BRSTACK, "branches", json_branches(&record->sample));
     PUT(&builder, FIELD_IP, "frames", json_frames(sample));
     if (sample->has_stack)
         PUT(&builder, FIELD_IP, "cut", json_boolean(sample->cut));

@@ -46,10 +46,11 @@ static const char *source_file_of(Dwarf_Die *entry, Dwarf_Die unit)
     return entry_text(&unit, DW_AT_name);
 }
 
-static bool search_unit(const struct search *search, Dwarf_Die *unit, struct debug_variable *found)
+static bool search_unit(struct object *object, const struct search *search, Dwarf_Die *unit,
+                        struct debug_variable *found)
 {
     struct entry_walk walk;
-    Dwarf_Die contents = entry_unit_contents(unit);
+    Dwarf_Die contents = object_unit_contents(object, unit);
     entry_walk_start(&walk, &contents);
     bool descend = true;
     for (Dwarf_Die *entry; (entry = entry_walk_next(&walk, descend));) {
@@ -89,7 +90,7 @@ static struct debug_variable search_units(struct object *object, const struct se
             bool is_file = name && path_ends_with(name, search->near_file);
             has_passed_file |= is_file;
             int own_round = is_file ? 0 : has_passed_file ? 1 : 2;
-            if (own_round == round && search_unit(search, &entry, &found))
+            if (own_round == round && search_unit(object, search, &entry, &found))
                 return found;
         }
     }

@@ -30,10 +30,10 @@ static bool is_wanted(const struct search *search, const struct image *image)
     return image_checksum(image, &checksum) && checksum == search->checksum;
 }
 
-static struct image *open_wanted(const struct search *search, const struct file_root *root,
-                                 const char *path)
+/* Takes the descriptor. */
+static struct image *open_wanted(const struct search *search, int taken)
 {
-    AUTO_CLOSE int fd = file_root_open(root, path);
+    AUTO_CLOSE int fd = taken;
     AUTO(image) struct image *image = NULL;
     if (fd < 0 || error_discard(image_open(fd, &image)) || !is_wanted(search, image))
         return NULL;
@@ -45,9 +45,9 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
     AUTO_FREE char *path = search->found ? NULL : TEXT_FORMAT_ARGUMENTS(format);
     if (!path)
         return;
-    search->found = open_wanted(search, search->root, path);
+    search->found = open_wanted(search, file_root_open(search->root, path));
     if (!search->found && search->root)
-        search->found = open_wanted(search, NULL, path);
+        search->found = open_wanted(search, file_root_open(NULL, path));
     if (search->found)
         search->found_path = TAKE(path);
 }
@@ -70,6 +70,14 @@ static void try_build_id(struct search *search)
     AUTO_FREE char *cached = debug_file_cache_path(&search->build_id, "debug");
     if (cached)
         try_path(search, "%s", cached);
+}
+
+static void try_server(struct search *search, const struct file_place *place)
+{
+    if (search->found || !(search->found_path = strdup(place->path)))
+        return;
+    search->found = open_wanted(
+        search, debug_server_fetch(place->server, SERVED_DEBUG_FILE, &search->build_id));
 }
 
 /* The length of the path's folder, with its last slash. */
@@ -105,6 +113,7 @@ struct image *debug_file_find(struct image *binary, const struct file_place *pla
     const Elf_Data *link = image_load_section(binary, image_find_section(binary, ".gnu_debuglink"));
     if (link)
         try_debuglink(&search, link, place->path);
+    try_server(&search, place);
     *found_path = search.found_path;
     return search.found;
 }
@@ -123,6 +132,7 @@ struct image *debug_file_find_shared(const Elf_Data *link, const struct file_pla
     const char *in_store = strstr(name, ".dwz/");
     if (in_store)
         try_path(&search, DEBUG_FOLDER "/%s", in_store);
+    try_server(&search, place);
     free(search.found_path);
     return search.found;
 }

@@ -1,6 +1,7 @@
 /* Finds the files that hold a binary's debug information. Each is verified, or it is not used. */
 #pragma once
 
+#include "object/debug_server.h"
 #include "object/file_root.h"
 #include "object/image.h"
 
@@ -8,9 +9,10 @@
 struct file_place {
     const struct file_root *root;
     char *path;
+    struct debug_server *server; /* asked last; may be NULL */
 };
 
-/* By build id, then by debuglink. Sets *found_path, for free(), if it returns an image. */
+/* By build id, debuglink, then server. Sets *found_path, for free(). */
 struct image *debug_file_find(struct image *binary, const struct file_place *place,
                               char **found_path);
 

@@ -27,8 +27,7 @@ static int walk_below(int root_fd, const char *path)
     return take_descriptor(&current);
 }
 
-/* Finds the file without opening it. */
-static int find(const struct file_root *root, const char *path)
+int file_root_find(const struct file_root *root, const char *path)
 {
     if (!root)
         return open(path, O_PATH | O_CLOEXEC);
@@ -53,9 +52,9 @@ static bool is_ordinary(int fd)
            system.f_type != DEBUGFS_MAGIC && system.f_type != TRACEFS_MAGIC;
 }
 
-int file_root_open(const struct file_root *root, const char *path)
+int file_open_ordinary(int place)
 {
-    AUTO_CLOSE int found = find(root, path);
+    AUTO_CLOSE int found = place;
     if (found < 0)
         return -1;
     if (!is_ordinary(found)) {
@@ -66,4 +65,9 @@ int file_root_open(const struct file_root *root, const char *path)
     char link[48];
     snprintf(link, sizeof link, "/proc/thread-self/fd/%d", found);
     return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+int file_root_open(const struct file_root *root, const char *path)
+{
+    return file_open_ordinary(file_root_find(root, path));
 }

@@ -15,3 +15,7 @@ struct file_root {
  * never opened, and give ENODEV.
  */
 MUST_USE int file_root_open(const struct file_root *root, const char *path);
+
+/* Its two steps: an O_PATH descriptor of anything at the path, which the second takes. */
+MUST_USE int file_root_find(const struct file_root *root, const char *path);
+MUST_USE int file_open_ordinary(int place);

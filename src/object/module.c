@@ -73,6 +73,7 @@ static struct pevkit_error *adopt(struct module *module, struct object *object,
         return mismatch("its build id differs from the recorded one");
     }
     object_set_root(object, root);
+    object_set_server(object, &module->file->search->server);
     module->file->object = object;
     return NULL;
 }
@@ -125,6 +126,14 @@ static bool try_cache(struct module *module, const char *name)
     return fd >= 0 && module_offer_file(module, fd, NULL);
 }
 
+static void try_server(struct module *module)
+{
+    int fd =
+        debug_server_fetch(&module->file->search->server, SERVED_EXECUTABLE, &module->build_id);
+    if (fd >= 0)
+        module_offer_file(module, fd, NULL);
+}
+
 static struct pevkit_error *adopt_own_vdso(struct module *module)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number */
@@ -151,8 +160,8 @@ static void search_for_file(struct module *module)
     /* Whatever has a deleted file's name now is another file, unless its build id is the same. */
     if (!module->build_id.size && !text_equal(path, module->path))
         succeeded(module, mismatch("it was deleted"));
-    else if (!try_path(module, NULL, path))
-        try_cache(module, "elf");
+    else if (!try_path(module, NULL, path) && !try_cache(module, "elf"))
+        try_server(module);
     if (module->file->object && symfs->fd >= 0)
         object_set_root(module->file->object, symfs);
 }
@@ -181,4 +190,9 @@ const char *module_problem(const struct module *module)
     if (file->object && object_has_changed(file->object))
         return "it was changed while it was being read";
     return file->problem ? pevkit_error_message(file->problem) : NULL;
+}
+
+const char *module_server_problem(const struct module *module)
+{
+    return module->file->search->server.problem;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "object/object.h"
+#include "object/runtime_files.h"
 
 #define MODULE_KERNEL_PATH "[kernel.kallsyms]"
 
@@ -19,6 +20,7 @@ struct module {
     const char *path;
     struct pevkit_build_id build_id; /* as recorded */
     uint32_t pid;                    /* of an anonymous module */
+    struct runtime_files *runtime;   /* of the same */
     struct module_file *file;        /* private to object/ */
 };
 
@@ -37,6 +39,9 @@ struct location {
  */
 struct object *module_object(struct module *module);
 const char *module_problem(const struct module *module);
+
+/* Why debuginfod could not be asked for its files, as a sentence; or NULL. */
+const char *module_server_problem(const struct module *module);
 
 /* Whether a file module is still without its ELF. It opens nothing. */
 bool module_lacks_object(const struct module *module);
@@ -91,6 +96,13 @@ enum module_origin {
 };
 
 void module_table_set_origin(struct module_table *table, enum module_origin origin);
+
+/* Lets modules that lack a file or a debug file ask debuginfod, which may take long. */
+void module_table_allow_fetching(struct module_table *table);
+
+/* Finds or adds what the anonymous modules of a process share. */
+MUST_USE struct pevkit_error *module_table_runtime(struct module_table *table, uint32_t pid,
+                                                   struct runtime_files **runtime);
 
 /* NULL past the last. */
 struct module *module_table_get(const struct module_table *table, uint32_t id);

@@ -7,6 +7,7 @@
 struct module_search {
     struct file_root symfs; /* its descriptor is -1 if there is none */
     enum module_origin origin;
+    struct debug_server server;
 };
 
 /* What tells versions of one path apart. It is compared as bytes, so it has no padding. */
@@ -24,7 +25,7 @@ struct module_version {
 };
 
 struct module_file {
-    const struct module_search *search;
+    struct module_search *search;
     struct module_version version;
     struct object *object;
     struct pevkit_error *problem;

@@ -16,6 +16,7 @@ struct module_table {
     struct hash_map modules_by_hash;
     struct string_table paths;
     struct hash_map expected_build_ids; /* by the address of the interned path */
+    struct hash_map runtimes;           /* by pid */
     struct arena storage;
 };
 
@@ -23,6 +24,7 @@ struct pevkit_error *module_table_create(struct module_table **table)
 {
     TRY_ALLOC(*table = calloc(1, sizeof **table));
     (*table)->search.symfs.fd = -1;
+    (*table)->search.server.is_forbidden = true;
     return NULL;
 }
 
@@ -34,6 +36,12 @@ void module_table_destroy(struct module_table *table)
         object_destroy((*module)->file->object);
         pevkit_error_destroy((*module)->file->problem);
     }
+    hash_map_for_each(entry, &table->runtimes) {
+        struct runtime_files *runtime = entry->pointer;
+        runtime_files_release(runtime);
+        free(runtime->dump_path);
+    }
+    hash_map_deinit(&table->runtimes);
     vector_deinit(&table->modules);
     hash_map_deinit(&table->modules_by_hash);
     hash_map_deinit(&table->expected_build_ids);
@@ -61,6 +69,22 @@ struct pevkit_error *module_table_set_symfs(struct module_table *table, const ch
 void module_table_set_origin(struct module_table *table, enum module_origin origin)
 {
     table->search.origin = origin;
+}
+
+void module_table_allow_fetching(struct module_table *table)
+{
+    table->search.server.is_forbidden = false;
+}
+
+struct pevkit_error *module_table_runtime(struct module_table *table, uint32_t pid,
+                                          struct runtime_files **runtime)
+{
+    *runtime = hash_map_find_pointer(&table->runtimes, pid);
+    if (*runtime)
+        return NULL;
+    TRY_ALLOC(*runtime = arena_allocate(&table->storage, sizeof **runtime));
+    **runtime = (struct runtime_files){.pid = pid, .temporary_folder = -1, .dump = -1};
+    return hash_map_put_pointer(&table->runtimes, pid, *runtime);
 }
 
 struct pevkit_error *module_table_expect_build_id(struct module_table *table, const char *path,
@@ -92,6 +116,8 @@ static struct pevkit_error *find_or_add(struct module_table *table, const char *
                                     .build_id = version->build_id,
                                     .pid = version->pid,
                                     .file = &entry->file};
+    if (version->kind == MODULE_ANONYMOUS)
+        TRY(module_table_runtime(table, version->pid, &entry->module.runtime));
     *module = &entry->module;
     TRY(vector_push(&table->modules, *module));
     return hash_map_put_pointer(&table->modules_by_hash, hash, *module);

@@ -2,6 +2,7 @@
 
 #include "object/debug_file.h"
 #include "object/libdw.h"
+#include "object/split_units.h"
 
 enum {
     MOST_SEGMENTS = 256
@@ -18,6 +19,7 @@ struct object {
     struct image *shared_image;
     Dwarf *dwarf;
     Dwarf *shared_dwarf;
+    struct split_units split_units;
     bool sought_debug_image;
     bool sought_mini_image;
     bool sought_dwarf;
@@ -61,6 +63,7 @@ void object_destroy(struct object *object)
 {
     if (!object)
         return;
+    split_units_deinit(&object->split_units);
     if (object->dwarf)
         libdw.dwarf_end(object->dwarf);
     if (object->shared_dwarf)
@@ -78,6 +81,11 @@ void object_destroy(struct object *object)
 void object_set_root(struct object *object, const struct file_root *root)
 {
     object->place.root = root;
+}
+
+void object_set_server(struct object *object, struct debug_server *server)
+{
+    object->place.server = server;
 }
 
 static Elf *elf_with_tables(struct image *image)
@@ -223,4 +231,9 @@ Dwarf *object_dwarf(struct object *object)
         libdw.dwarf_setalt(object->dwarf, object->shared_dwarf);
     }
     return object->dwarf;
+}
+
+Dwarf_Die object_unit_contents(struct object *object, Dwarf_Die *unit)
+{
+    return split_units_contents(&object->split_units, dwarf_image(object), &object->place, unit);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "object/debug_server.h"
 #include "object/file_root.h"
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -19,6 +20,8 @@ DEFINE_AUTO_POINTER(object)
 
 /* Debug files are looked for below this root first. It must outlive the object. */
 void object_set_root(struct object *object, const struct file_root *root);
+/* It is asked for those that are not found, and must outlive the object too. */
+void object_set_server(struct object *object, struct debug_server *server);
 
 /*
  * Only headers, symbols, unwind tables, the PLT with its relocations and sections of up to 16 KB
@@ -54,6 +57,12 @@ Elf *object_mini_debug_elf(struct object *object);
  * (object/libdw.h) whenever this returns one.
  */
 Dwarf *object_dwarf(struct object *object);
+
+/*
+ * A unit of object_dwarf() itself, or its other half in a .dwo or .dwp file. Such a half does not
+ * know the unit's first address, from which its range lists may count.
+ */
+Dwarf_Die object_unit_contents(struct object *object, Dwarf_Die *unit);
 
 /* Whether object_dwarf() would hold a .debug_frame, at a small part of the cost of opening it. */
 bool object_has_debug_frame(struct object *object);

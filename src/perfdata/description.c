@@ -169,3 +169,18 @@ struct pevkit_error *description_complete_events(struct description *description
     }
     return NULL;
 }
+
+struct pevkit_error *description_add_name(struct description *description, struct stored_name name,
+                                          struct cursor text)
+{
+    size_t known_paths = description->module_paths.strings.count;
+    if (name.module_path)
+        TRY(string_table_keep(&description->module_paths, name.module_path, &name.module_path));
+    if (name.module_path && description->module_paths.strings.count > known_paths)
+        TRY(description_charge(description, strlen(name.module_path)));
+    TRY(description_keep_text(description, text, &name.name));
+    struct stored_name *kept;
+    TRY(description_allocate(description, sizeof *kept, (void *)&kept));
+    *kept = name;
+    return vector_push(&description->names, kept);
+}

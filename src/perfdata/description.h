@@ -45,6 +45,10 @@ MUST_USE struct pevkit_error *description_allocate(struct description *descripti
 MUST_USE struct pevkit_error *description_keep_text(struct description *description,
                                                     struct cursor text, const char **kept);
 
+/* Keeps a copy, with `text` as its name. */
+MUST_USE struct pevkit_error *description_add_name(struct description *description,
+                                                   struct stored_name name, struct cursor text);
+
 /* `attr` may be shorter or longer than ours. */
 MUST_USE struct pevkit_error *description_add_event(struct description *description,
                                                     struct cursor attr, struct cursor ids);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "perfdata/input_limits.h"
+#include "perfdata/simpleperf_names.h"
 
 static struct cursor take_string(struct cursor *body)
 {
@@ -154,7 +155,9 @@ static struct pevkit_error *(*const readers[])(struct description *, struct curs
     [FEATURE_CPU_COUNT] = read_cpu_count,
     [FEATURE_COMMAND_LINE] = read_command_line,
     [FEATURE_EVENT_NAMES] = read_event_names,
+    [FEATURE_SIMPLEPERF_FILES] = simpleperf_read_files,
     [FEATURE_SIMPLEPERF_META] = read_simpleperf_meta,
+    [FEATURE_SIMPLEPERF_FILE_MESSAGES] = simpleperf_read_file_messages,
 };
 
 bool feature_is_used(uint64_t feature)

@@ -53,7 +53,9 @@ enum feature {
     FEATURE_EVENT_NAMES = 12,
     FEATURE_DIRECTORY = 24,
     FEATURE_COMPRESSION = 27,
+    FEATURE_SIMPLEPERF_FILES = 128,
     FEATURE_SIMPLEPERF_META = 129,
+    FEATURE_SIMPLEPERF_FILE_MESSAGES = 132,
     FEATURE_COUNT = 256,
 };
 
@@ -84,6 +86,7 @@ enum note_kind {
     NOTE_NOTICE = 4,
     NOTE_IDS = 5,
     NOTE_ORIGIN = 6,
+    NOTE_GENERATED_NAME = 7,
 };
 
 /* What only pevkit reads. A reader skips kinds that it does not know, but not versions. */

@@ -224,14 +224,14 @@ static const char *describe_ending(const struct pevkit_recording *recording)
                stream_bytes_read(recording->parts.items[0].stream) < container->parts.items[0].size;
     vector_for_each(part, &recording->parts) {
         if (stream_ending(part->stream) == STREAM_DAMAGED)
-            return "the recording is damaged; only the records before the damage were read";
+            return "is damaged; only the records before the damage were read";
         cut |= stream_ending(part->stream) == STREAM_CUT;
     }
     if (cut && !container->is_unfinished)
-        return "the recording is truncated; only its whole records were read";
+        return "is truncated; only its whole records were read";
     if (container->is_unfinished ||
         (recording->description.is_ours && !recording->description.is_complete))
-        return "the recording is incomplete: its recorder was killed, could not write, or is "
+        return "is incomplete: its recorder was killed, could not write, or is "
                "still running";
     return NULL;
 }
@@ -240,8 +240,10 @@ static struct pevkit_error *add_final_notices(struct pevkit_recording *recording
 {
     struct pevkit_notices *notices = &recording->description.notices;
     const char *ending = describe_ending(recording);
-    if (ending)
-        TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "%s", ending));
+    if (ending && text_equal(recording->path, "-"))
+        TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "standard input %s", ending));
+    else if (ending)
+        TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "'%s' %s", recording->path, ending));
     if (recording->malformed_count)
         TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE,
                         "records that are malformed or of no known event were skipped: %s",

@@ -49,24 +49,31 @@ static struct pevkit_error *read_simpleperf_ids(struct description *description,
     return NULL;
 }
 
-static struct pevkit_error *read_name(struct description *description, struct cursor body)
+/* The end of both kinds of name. */
+static struct pevkit_error *read_function(struct description *description, struct cursor body,
+                                          const char *module_path, struct stored_name name)
 {
-    struct stored_name name;
-    cursor_copy(&body, &name.build_id, sizeof name.build_id);
-    const char *path = cursor_string(&body);
     name.offset = cursor_u64(&body);
     name.size = cursor_u64(&body);
     if (body.overrun || name.build_id.size > sizeof name.build_id.bytes)
         return NULL;
-    size_t known_paths = description->module_paths.strings.count;
-    TRY(string_table_keep(&description->module_paths, path, &name.module_path));
-    if (description->module_paths.strings.count > known_paths)
-        TRY(description_charge(description, strlen(path)));
-    TRY(description_keep_text(description, body, &name.name));
-    struct stored_name *kept;
-    TRY(description_allocate(description, sizeof *kept, (void *)&kept));
-    *kept = name;
-    return vector_push(&description->names, kept);
+    name.module_path = module_path;
+    return description_add_name(description, name, body);
+}
+
+static struct pevkit_error *read_name(struct description *description, struct cursor body)
+{
+    struct stored_name name = {0};
+    cursor_copy(&body, &name.build_id, sizeof name.build_id);
+    const char *path = cursor_string(&body);
+    return read_function(description, body, path, name);
+}
+
+static struct pevkit_error *read_generated_name(struct description *description, struct cursor body)
+{
+    struct stored_name name = {.pid = cursor_u32(&body)};
+    name.since = cursor_u64(&body);
+    return read_function(description, body, NULL, name);
 }
 
 static struct pevkit_error *read_notice(struct description *description, struct cursor body)
@@ -107,6 +114,8 @@ static struct pevkit_error *read_note(struct description *description, struct cu
         return NULL;
     case NOTE_NAME:
         return read_name(description, record);
+    case NOTE_GENERATED_NAME:
+        return read_generated_name(description, record);
     case NOTE_NOTICE:
         return read_notice(description, record);
     case NOTE_ORIGIN:

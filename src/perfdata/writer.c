@@ -214,9 +214,14 @@ struct pevkit_error *perfdata_writer_add_name(struct perfdata_writer *writer,
     struct pevkit_build_id build_id = {.size = name->build_id.size};
     memcpy(build_id.bytes, name->build_id.bytes, build_id.size);
     struct buffer *notes = &writer->notes;
-    size_t start = note_begin(notes, NOTE_NAME);
-    buffer_append(notes, &build_id, sizeof build_id);
-    buffer_append(notes, name->module_path, strlen(name->module_path) + 1);
+    size_t start = note_begin(notes, name->module_path ? NOTE_NAME : NOTE_GENERATED_NAME);
+    if (name->module_path) {
+        buffer_append(notes, &build_id, sizeof build_id);
+        buffer_append(notes, name->module_path, strlen(name->module_path) + 1);
+    } else {
+        buffer_append_u32(notes, name->pid);
+        buffer_append_u64(notes, name->since);
+    }
     buffer_append_u64(notes, name->offset);
     buffer_append_u64(notes, name->size);
     buffer_append(notes, name->name, strlen(name->name) + 1);

@@ -2,10 +2,12 @@
 
 #include "base/vector.h"
 #include "kernel/process_files.h"
+#include "kernel/process_owner.h"
 #include "process/rebuild.h"
 
 enum {
-    MOST_ROOTS = 64, /* each holds a descriptor */
+    MOST_ROOTS = 64,     /* each holds a descriptor */
+    MOST_RUNTIMES = 128, /* each holds up to two */
     MOST_ATTEMPTS = 16
 };
 
@@ -18,6 +20,8 @@ struct live_files {
     struct process_root_id own_root;
     struct known_root roots[MOST_ROOTS];
     size_t root_count;
+    struct runtime_files *runtimes[MOST_RUNTIMES];
+    size_t next_runtime;
     VECTOR(uint8_t) attempts; /* by module id */
 };
 
@@ -122,4 +126,43 @@ struct pevkit_error *live_files_secure(struct live_files *files, struct module *
         search(files, module, record);
     }
     return NULL;
+}
+
+static bool holds_descriptors(const struct runtime_files *runtime)
+{
+    return runtime && (runtime->temporary_folder >= 0 || runtime->dump >= 0);
+}
+
+/* Past the limit, the runtime that has held its descriptors longest gives them up. */
+static void make_room_for(struct live_files *files, struct runtime_files *runtime)
+{
+    if (holds_descriptors(runtime))
+        return;
+    struct runtime_files **slot = NULL;
+    for (size_t i = 0; i <= MOST_RUNTIMES && (!slot || holds_descriptors(*slot)); i++)
+        slot = &files->runtimes[files->next_runtime++ % MOST_RUNTIMES];
+    if (*slot)
+        runtime_files_release(*slot);
+    *slot = runtime;
+}
+
+void live_files_secure_runtime(struct live_files *files, struct runtime_files *runtime,
+                               const struct pevkit_record *record)
+{
+    bool is_dump = runtime_is_dump_path(record->mapping.path);
+    bool is_new = !runtime->inner_pid;
+    if (!is_new && !is_dump)
+        return;
+    process_read_identity(record->pid, &runtime->owner, &runtime->inner_pid);
+    struct file_root spare = {.fd = -1};
+    const struct file_root *root = root_of(files, record->tid, &spare);
+    AUTO_CLOSE int spare_fd = spare.fd;
+    if (is_new && runtime->inner_pid && (root || runtime->inner_pid != record->pid)) {
+        make_room_for(files, runtime);
+        runtime->temporary_folder = file_root_find(root, "/tmp");
+    }
+    if (is_dump && runtime->dump < 0) {
+        make_room_for(files, runtime);
+        runtime->dump = file_root_open(root, record->mapping.path);
+    }
 }

@@ -21,6 +21,9 @@ struct process_table {
     struct hash_map threads;       /* by pid and tid */
     struct hash_map processes;     /* by pid; they belong to their threads */
     struct address_space *kernel_space;
+    uint64_t kernel_start;
+    uint64_t kernel_length;
+    bool has_kernel_symbols;
     struct string_table names;
     uint32_t next_serial;
     uint64_t exit_count;
@@ -69,6 +72,12 @@ void process_table_destroy(struct process_table *table)
 struct address_space *process_table_kernel_space(const struct process_table *table)
 {
     return table->kernel_space;
+}
+
+bool process_table_is_in_kernel(const struct process_table *table, uint64_t address)
+{
+    return table->has_kernel_symbols ||
+           (address >= table->kernel_start && address - table->kernel_start < table->kernel_length);
 }
 
 static struct pevkit_error *join_process(struct process_table *table, uint32_t pid,
@@ -187,9 +196,12 @@ static struct pevkit_error *apply_kernel_mapping(struct process_table *table,
         return NULL;
     struct module *module;
     TRY(module_table_intern_kernel(table->modules, mapping, &module));
-    /* The kernel proper is whatever no module covers: old recordings give it no true bounds. */
-    if (!is_loaded_module)
+    if (!is_loaded_module) {
+        /* A recorder that could not learn the bounds gives zeros. */
+        table->kernel_start = mapping->start;
+        table->kernel_length = mapping->length ?: UINT64_MAX;
         return NULL;
+    }
     return address_space_map(&table->kernel_space, mapping->start, mapping->length,
                              (struct location){module, mapping->start});
 }
@@ -201,6 +213,23 @@ static void advance_exec(struct process *process, const struct module *mapped)
         process->exec_stage = EXEC_STARTING;
     else if (process->exec_stage == EXEC_STARTING && mapped->path[0] == '/')
         process_finish_exec(process);
+}
+
+static struct pevkit_error *follow_module(struct process_table *table, struct module *module,
+                                          const struct pevkit_record *record)
+{
+    struct runtime_files *runtime = module->runtime;
+    if (runtime_is_dump_path(module->path)) {
+        TRY(module_table_runtime(table->modules, record->pid, &runtime));
+        if (!runtime->dump_path)
+            TRY_ALLOC(runtime->dump_path = strdup(module->path));
+    }
+    if (!table->live_files)
+        return NULL;
+    if (!runtime)
+        return live_files_secure(table->live_files, module, record);
+    live_files_secure_runtime(table->live_files, runtime, record);
+    return NULL;
 }
 
 static struct pevkit_error *apply_user_mapping(struct process_table *table,
@@ -219,8 +248,7 @@ static struct pevkit_error *apply_user_mapping(struct process_table *table,
         bool has_file = first.module->kind == MODULE_FILE || first.module->kind == MODULE_VDSO;
         first.offset = has_file ? mapping->file_offset : mapping->start;
         advance_exec(thread->process, first.module);
-        if (table->live_files)
-            TRY(live_files_secure(table->live_files, first.module, record));
+        TRY(follow_module(table, first.module, record));
     }
     return address_space_map(&thread->process->space, mapping->start, mapping->length, first);
 }
@@ -250,6 +278,9 @@ struct pevkit_error *process_table_apply(struct process_table *table,
         return NULL;
     case PERF_RECORD_COMM:
         return apply_name(table, record);
+    case PERF_RECORD_KSYMBOL:
+        table->has_kernel_symbols = true;
+        return NULL;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return apply_mapping(table, record);

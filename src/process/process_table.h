@@ -46,6 +46,9 @@ MUST_USE struct pevkit_error *process_table_thread(struct process_table *table, 
 /* Where the kernel's loaded modules are, if the records said. */
 struct address_space *process_table_kernel_space(const struct process_table *table);
 
+/* Whether the records have put the kernel proper there. Always, if it has made code of its own. */
+bool process_table_is_in_kernel(const struct process_table *table, uint64_t address);
+
 /* Says that the process has run code of its present image. */
 void process_finish_exec(struct process *process);
 

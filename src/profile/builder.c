@@ -103,6 +103,8 @@ static struct pevkit_error *intern_stack(struct profile_builder *builder,
            same_frame(&recent[shared].frame, &stack->frames[stack->count - 1 - shared]))
         shared++;
     *node = shared ? recent[shared - 1].node : NO_ID;
+    if (shared == stack->count)
+        builder->sites->sites.items[builder->nodes.items[*node].site].samples++;
     for (builder->recent.count = shared; builder->recent.count < stack->count;) {
         size_t index = stack->count - 1 - builder->recent.count;
         uint32_t site;

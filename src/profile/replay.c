@@ -72,6 +72,10 @@ struct pevkit_error *replay_open(struct replay *replay, const char *path,
     TRY(tracker_create(pevkit_recording_info(replay->recording)->architecture, false,
                        &replay->tracker));
     tracker_set_origin(replay->tracker, pevkit_recording_info(replay->recording));
+    const char *recorder = pevkit_recording_info(replay->recording)->recorder;
+    if (!recorder || text_starts_with(recorder, "perf"))
+        tracker_trust_kernel_bounds(replay->tracker);
+    module_table_allow_fetching(tracker_modules(replay->tracker));
     if (settings->symfs)
         TRY(module_table_set_symfs(tracker_modules(replay->tracker), settings->symfs));
     TRY(site_table_init(&replay->sites, settings->no_inline, settings->with_lines));
@@ -122,6 +126,14 @@ static struct pevkit_error *pass_kernel(struct replay *replay, const struct pevk
                                           mapping->file_offset);
 }
 
+/* What was where at which time must be known before the samples, and a pipe says so after them. */
+static struct pevkit_error *prepare_for_jitdump(struct replay *replay)
+{
+    if (replay_can_read_twice(replay->path))
+        tracker_date_generated_code(replay->tracker, replay->sites.symbolizer);
+    return replay_read_names_ahead(replay);
+}
+
 struct pevkit_error *replay_next(struct replay *replay, const struct pevkit_record **next)
 {
     TRY(pevkit_recording_next(replay->recording, next));
@@ -135,6 +147,8 @@ struct pevkit_error *replay_next(struct replay *replay, const struct pevkit_reco
     if (is_mapping(record)) {
         TRY(pass_build_ids(replay));
         TRY(pass_kernel(replay, &record->mapping));
+        if (runtime_is_dump_path(record->mapping.path))
+            TRY(prepare_for_jitdump(replay));
     }
     losses_observe(&replay->losses, record);
     return tracker_observe(replay->tracker, record);
@@ -161,6 +175,16 @@ static struct pevkit_error *find_owner(struct module_table *modules,
     return NULL;
 }
 
+static struct pevkit_error *pass_generated_name(struct replay *replay,
+                                                const struct stored_name *stored)
+{
+    struct runtime_files *runtime;
+    TRY(module_table_runtime(tracker_modules(replay->tracker), stored->pid, &runtime));
+    return symbolizer_add_placed(
+        replay->sites.symbolizer, runtime,
+        (struct placed_code){{stored->name, stored->offset, stored->size}, stored->since});
+}
+
 static struct pevkit_error *pass_names_of(struct replay *replay,
                                           const struct pevkit_recording *recording)
 {
@@ -169,6 +193,10 @@ static struct pevkit_error *pass_names_of(struct replay *replay,
     for (const struct stored_name *stored;
          (stored = recording_stored_name(recording, replay->names_passed));
          replay->names_passed++) {
+        if (!stored->module_path) {
+            TRY(pass_generated_name(replay, stored));
+            continue;
+        }
         uint64_t key = hash_u64(hash_bytes(stored->module_path, strlen(stored->module_path))) ^
                        hash_bytes(stored->build_id.bytes, stored->build_id.size);
         struct module *owner = hash_map_find_pointer(&owners, key);
@@ -194,8 +222,10 @@ struct pevkit_error *replay_pass_names(struct replay *replay)
 struct pevkit_error *replay_read_names_ahead(struct replay *replay)
 {
     const char *recorder = pevkit_recording_info(replay->recording)->recorder;
-    if (!replay_can_read_twice(replay->path) || !recorder || !strstr(recorder, "pevkit"))
+    if (replay->has_read_names_ahead || !replay_can_read_twice(replay->path) || !recorder ||
+        !strstr(recorder, "pevkit"))
         return NULL;
+    replay->has_read_names_ahead = true;
     AUTO(pevkit_recording) struct pevkit_recording *ahead = NULL;
     TRY(pevkit_recording_open(replay->path, &ahead));
     TRY(pass_build_ids(replay));

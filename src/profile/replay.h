@@ -32,6 +32,7 @@ struct replay {
     size_t build_ids_passed;
     size_t names_passed;
     bool kernel_passed;
+    bool has_read_names_ahead;
     /* Set before opening, if the caller names this machine's kernel; the anchor then says it may.
      */
     bool leaves_running_kernel;

@@ -7,6 +7,7 @@ struct pevkit_error *shared_names_init(struct shared_names *names,
                                        const struct sample_settings *settings)
 {
     TRY(module_table_create(&names->modules));
+    module_table_allow_fetching(names->modules);
     if (settings->symfs)
         TRY(module_table_set_symfs(names->modules, settings->symfs));
     return site_table_init(&names->sites, settings->no_inline, settings->with_lines);

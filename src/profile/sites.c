@@ -4,7 +4,11 @@
 
 enum {
     UNMAPPED_SLOTS = 2, /* for user and kernel addresses outside any module */
-    MOST_MODULES_EXPLAINED = 5
+    MOST_MODULES_EXPLAINED = 3,
+    LEAST_PERCENT_OF_SAMPLES = 1,
+    /* A module with few samples of its own matters too if it holds many of the callers. */
+    LEAST_PERCENT_OF_SITES = 10,
+    LEAST_SITES = 4
 };
 
 struct pevkit_error *site_table_init(struct site_table *table, bool no_inline, bool with_lines)
@@ -36,10 +40,13 @@ struct pevkit_error *site_table_intern(struct site_table *table, const struct sa
     struct hash_map *ids = &table->ids_by_module.items[slot];
     const struct hash_entry *known = hash_map_find(ids, offset);
     *id = (uint32_t)(known ? known->value : table->sites.count);
-    if (known)
+    if (known) {
+        table->sites.items[*id].samples += index == 0;
         return NULL;
-    TRY(vector_push(&table->sites,
-                    (struct site){.location = {module, offset}, .in_kernel = in_kernel}));
+    }
+    TRY(vector_push(&table->sites, (struct site){.location = {module, offset},
+                                                 .in_kernel = in_kernel,
+                                                 .samples = index == 0}));
     return interned_add(ids, offset, *id);
 }
 
@@ -99,48 +106,86 @@ struct pevkit_error *site_table_is_kept(struct site_table *table, uint32_t id,
 
 struct unnamed_module {
     struct module *module;
-    size_t site_count;
+    uint64_t samples;
+    size_t caller_count;
+    const char *reason;
+};
+
+struct unnamed_modules {
+    VECTOR(struct unnamed_module) list;
 };
 
 static int compare_unnamed(const void *a, const void *b)
 {
     const struct unnamed_module *first = a;
     const struct unnamed_module *second = b;
-    return COMPARE(second->site_count, first->site_count);
+    return COMPARE(second->samples, first->samples)
+               ?: COMPARE(second->caller_count, first->caller_count);
+}
+
+/* Those that matter, most first. */
+static struct pevkit_error *list_unnamed(const struct site_table *table,
+                                         struct unnamed_modules *modules)
+{
+    uint64_t samples = 0;
+    vector_for_each(site, &table->sites) {
+        samples += site->samples;
+        if (!lacks_a_name(table, site))
+            continue;
+        struct module *module = site->location.module;
+        TRY(vector_extend_to(&modules->list, (size_t)module->id + 1));
+        struct unnamed_module *unnamed = &modules->list.items[module->id];
+        unnamed->module = module;
+        unnamed->samples += site->samples;
+        unnamed->caller_count += site->samples == 0;
+    }
+    size_t kept = 0;
+    vector_for_each(unnamed, &modules->list)
+        if ((unnamed->samples && unnamed->samples * 100 >= samples * LEAST_PERCENT_OF_SAMPLES) ||
+            (unnamed->caller_count >= LEAST_SITES &&
+             unnamed->caller_count * 100 >= table->sites.count * LEAST_PERCENT_OF_SITES))
+            modules->list.items[kept++] = *unnamed;
+    modules->list.count = kept;
+    vector_sort(&modules->list, compare_unnamed);
+    return NULL;
+}
+
+static const char *reason_for(struct site_table *table, struct module *module)
+{
+    return symbolizer_missing_reason(table->symbolizer, module)
+               ?: "No symbol covers some of the sampled addresses.";
 }
 
 struct pevkit_error *site_table_explain_module(struct site_table *table, struct module *module,
                                                struct pevkit_notices *notices)
 {
-    const char *reason = symbolizer_missing_reason(table->symbolizer, module);
     return notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES, "names are missing in %s. %s",
-                       module->path, reason ?: "No symbol covers some of its sampled addresses.");
+                       module->path, reason_for(table, module));
 }
 
 struct pevkit_error *site_table_explain_missing(struct site_table *table,
                                                 struct pevkit_notices *notices)
 {
-    AUTO_VECTOR VECTOR(struct unnamed_module) modules = {0};
-    vector_for_each(site, &table->sites) {
-        if (!lacks_a_name(table, site))
-            continue;
-        struct module *module = site->location.module;
-        TRY(vector_extend_to(&modules, (size_t)module->id + 1));
-        modules.items[module->id].module = module;
-        modules.items[module->id].site_count++;
+    AUTO_VECTOR struct unnamed_modules modules = {0};
+    TRY(list_unnamed(table, &modules));
+    struct unnamed_module *list = modules.list.items;
+    size_t count = MINIMUM(modules.list.count, MOST_MODULES_EXPLAINED);
+    for (size_t i = 0; i < count; i++)
+        list[i].reason = reason_for(table, list[i].module);
+    AUTO(buffer) struct buffer text = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_text(&text, list[i].module->path);
+        if (i + 1 < count && text_equal(list[i].reason, list[i + 1].reason))
+            buffer_append_text(&text, " and ");
+        else
+            buffer_append_format(&text, ". %s%s", list[i].reason, i + 1 < count ? " Also in " : "");
     }
-    vector_sort(&modules, compare_unnamed);
-    size_t count = 0;
-    vector_for_each(unnamed, &modules) {
-        if (!unnamed->module || count++ >= MOST_MODULES_EXPLAINED)
-            continue;
-        TRY(site_table_explain_module(table, unnamed->module, notices));
-    }
-    if (count <= MOST_MODULES_EXPLAINED)
-        return NULL;
-    return notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES, "names are missing in %zu more %s",
-                       count - MOST_MODULES_EXPLAINED,
-                       count - MOST_MODULES_EXPLAINED == 1 ? "module" : "modules");
+    if (modules.list.count > count)
+        buffer_append_format(&text, " Also in %zu more.", modules.list.count - count);
+    TRY(buffer_status(&text));
+    return count ? notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES, "names are missing in %s",
+                               buffer_text(&text))
+                 : NULL;
 }
 
 static bool is_one_of(const char *name, const char *const *names)

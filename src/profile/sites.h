@@ -11,6 +11,7 @@ struct site {
     bool in_kernel;
     bool is_named_elsewhere;  /* by another table, which also explains what is missing */
     const char *module_label; /* NULL for the module's path */
+    uint64_t samples;         /* taken here */
     /* The rest is set by site_table_name(). */
     struct symbol symbol;
     uint32_t first_source; /* in the table's `sources`: the inlined functions, then their host */
@@ -31,7 +32,7 @@ MUST_USE struct pevkit_error *site_table_init(struct site_table *table, bool no_
 /* Before the tracker whose frames it was given. */
 void site_table_deinit(struct site_table *table);
 
-/* The site of one frame of a stack. */
+/* The site of one frame of a stack. The innermost counts as a sample there. */
 MUST_USE struct pevkit_error *site_table_intern(struct site_table *table,
                                                 const struct sample_stack *stack, size_t index,
                                                 uint32_t *id);
@@ -45,7 +46,7 @@ void site_table_forget_failures(struct site_table *table);
 MUST_USE struct pevkit_error *site_table_is_kept(struct site_table *table, uint32_t id,
                                                  const struct sample_filter *filter, bool *kept);
 
-/* Says which modules lack names, and what would supply them. */
+/* Says which modules lack names that matter, and what would supply them. */
 MUST_USE struct pevkit_error *site_table_explain_missing(struct site_table *table,
                                                          struct pevkit_notices *notices);
 

@@ -4,6 +4,7 @@
 #include "process/process_table.h"
 #include "record/callchain.h"
 #include <sys/utsname.h>
+#include <time.h>
 
 enum {
     MOST_FRAMES = 8192 /* more than a record has room for */
@@ -19,6 +20,8 @@ struct tracker {
     struct unwinder *unwinder; /* made for the first raw stack */
     struct module *kernel;     /* added with the first kernel frame */
     struct stack_frame *frames;
+    struct symbolizer *dates; /* NULL unless generated code is dated */
+    bool trusts_kernel_bounds;
 };
 
 struct pevkit_error *tracker_create(enum pevkit_architecture architecture, bool live,
@@ -67,6 +70,16 @@ void tracker_set_origin(struct tracker *tracker, const struct pevkit_recording_i
     else if (info->kernel_release && text_equal(info->kernel_release, here.release))
         origin = MODULE_ORIGIN_THIS_KERNEL;
     module_table_set_origin(tracker->modules, origin);
+}
+
+void tracker_date_generated_code(struct tracker *tracker, struct symbolizer *symbolizer)
+{
+    tracker->dates = symbolizer;
+}
+
+void tracker_trust_kernel_bounds(struct tracker *tracker)
+{
+    tracker->trusts_kernel_bounds = true;
 }
 
 struct pevkit_error *tracker_expect_build_id(struct tracker *tracker, const char *path,
@@ -165,7 +178,9 @@ static struct pevkit_error *add_part(struct assembly *assembly, const struct cha
     for (size_t i = 0; i < count; i++) {
         uint64_t address = part->addresses[i];
         struct location location = address_space_locate(space, address);
-        if (!location.module)
+        if (!location.module && fallback &&
+            (!tracker->trusts_kernel_bounds ||
+             process_table_is_in_kernel(tracker->processes, address)))
             location.module = fallback;
         frames[i] = (struct stack_frame){address, location, i > 0};
     }
@@ -302,6 +317,23 @@ static void correct_for_exec(struct tracker *tracker, struct process *process,
     }
 }
 
+static struct pevkit_error *date_frames(struct tracker *tracker, const struct pevkit_record *sample,
+                                        size_t count)
+{
+    const struct perf_event_attr *attr = sample->event ? sample->event->attr : NULL;
+    if (!attr || !attr->use_clockid || attr->clockid != CLOCK_MONOTONIC ||
+        !(attr->sample_type & PERF_SAMPLE_TIME))
+        return NULL;
+    for (struct stack_frame *frame = tracker->frames; frame < tracker->frames + count; frame++) {
+        if (!frame->location.module || frame->location.module->kind != MODULE_ANONYMOUS)
+            continue;
+        frame->location.offset -= frame->is_return_address;
+        TRY(symbolizer_date(tracker->dates, sample->time, &frame->location));
+        frame->location.offset += frame->is_return_address;
+    }
+    return NULL;
+}
+
 struct pevkit_error *tracker_sample_stack(struct tracker *tracker,
                                           const struct pevkit_record *sample,
                                           struct sample_stack *stack)
@@ -319,5 +351,5 @@ struct pevkit_error *tracker_sample_stack(struct tracker *tracker,
         stack->end = STACK_CUT;
     if (UNLIKELY(thread->process->exec_stage != EXEC_DONE))
         correct_for_exec(tracker, thread->process, sample, stack);
-    return NULL;
+    return tracker->dates ? date_frames(tracker, sample, stack->count) : NULL;
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "symbol/symbolizer.h"
 #include "unwind/unwinder.h"
 
 struct tracker;
@@ -17,6 +18,12 @@ struct process_table *tracker_processes(const struct tracker *tracker);
 
 /* Says where a recording was made, which decides whether files without a build id are trusted. */
 void tracker_set_origin(struct tracker *tracker, const struct pevkit_recording_info *info);
+
+/* From now on, frames in generated code stand for what this symbolizer says was there then. */
+void tracker_date_generated_code(struct tracker *tracker, struct symbolizer *symbolizer);
+
+/* Says that the records map all of the kernel's code, so that other addresses have no module. */
+void tracker_trust_kernel_bounds(struct tracker *tracker);
 
 /* The build id to require of a path whose mapping records carry none. */
 MUST_USE struct pevkit_error *tracker_expect_build_id(struct tracker *tracker, const char *path,

@@ -1,8 +1,5 @@
 #include "symbol/debug_entry.h"
 
-#include "base/text.h"
-#include "object/file_root.h"
-
 uint64_t entry_number(Dwarf_Die *entry, unsigned attribute, uint64_t absent)
 {
     Dwarf_Attribute storage;
@@ -17,36 +14,19 @@ const char *entry_text(Dwarf_Die *entry, unsigned attribute)
     return libdw.dwarf_formstring(libdw.dwarf_attr_integrate(entry, attribute, &storage));
 }
 
-/* libdw opens the path by itself, and would do so even for a FIFO or a device. */
-static bool has_split_file(Dwarf_Die *unit)
+struct pevkit_error *entry_add_ranges(Dwarf_Die *entry, uint64_t split_base, uint64_t value,
+                                      struct range_map *map)
 {
-    const char *name = entry_text(unit, DW_AT_dwo_name);
-    if (!name)
-        name = entry_text(unit, DW_AT_GNU_dwo_name);
-    const char *folder = name && name[0] == '/' ? "" : entry_text(unit, DW_AT_comp_dir);
-    AUTO_FREE char *path = name && folder ? text_format("%s/%s", folder, name) : NULL;
-    AUTO_CLOSE int fd = path ? file_root_open(NULL, path) : -1;
-    return fd >= 0;
-}
-
-Dwarf_Die entry_unit_contents(Dwarf_Die *unit)
-{
-    Dwarf_Die split;
-    if (has_split_file(unit) &&
-        libdw.dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
-        split.addr)
-        return split;
-    return *unit;
-}
-
-struct pevkit_error *entry_add_ranges(Dwarf_Die *entry, uint64_t value, struct range_map *map)
-{
-    Dwarf_Addr base;
+    if (split_base && !libdw.dwarf_hasattr(entry, DW_AT_ranges))
+        split_base = 0;
+    Dwarf_Addr base = 0;
     Dwarf_Addr start;
     Dwarf_Addr end;
-    for (ptrdiff_t at = 0; (at = libdw.dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
-        if (!is_discarded(start, end))
-            TRY(range_map_add(map, start, end, value));
+    for (ptrdiff_t at = 0; (at = libdw.dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
+        uint64_t shift = base == 0 ? split_base : 0;
+        if (!is_discarded(start + shift, end + shift))
+            TRY(range_map_add(map, start + shift, end + shift, value));
+    }
     return NULL;
 }
 

@@ -15,18 +15,15 @@ uint64_t entry_number(Dwarf_Die *entry, unsigned attribute, uint64_t absent);
 /* A string attribute of the entry or of those that it is an instance or definition of; or NULL. */
 const char *entry_text(Dwarf_Die *entry, unsigned attribute);
 
-/* The unit itself, or its other half in a .dwo file. */
-Dwarf_Die entry_unit_contents(Dwarf_Die *unit);
-
 /* The linker leaves the code that it discarded at address 0 or 1, or at the very top. */
 static inline bool is_discarded(uint64_t start, uint64_t end)
 {
     return start <= 1 || start >= end;
 }
 
-/* Adds each range of the entry's code with `value`. */
-MUST_USE struct pevkit_error *entry_add_ranges(Dwarf_Die *entry, uint64_t value,
-                                               struct range_map *map);
+/* Adds each range of the entry's code with `value`. `split_base` is 0 outside a split unit. */
+MUST_USE struct pevkit_error *entry_add_ranges(Dwarf_Die *entry, uint64_t split_base,
+                                               uint64_t value, struct range_map *map);
 
 /* Visits the entries below a root in order, passing over the children that are not asked for. */
 struct entry_walk {

@@ -26,7 +26,8 @@ enum search_depth {
 
 struct unit {
     Dwarf_Die entry;
-    Dwarf_Die contents; /* the same, or its other half in a .dwo file */
+    Dwarf_Die contents;  /* the same, or its other half in another file */
+    uint64_t split_base; /* the first address, if there is such a half */
     enum search_depth searched;
     VECTOR(Dwarf_Die) functions;
     struct range_map function_ranges;
@@ -34,6 +35,7 @@ struct unit {
 };
 
 struct debug_info {
+    struct object *object;
     Dwarf *dwarf;
     /* To the complement of the unit's offset: of units that claim the same code, the first has it.
      */
@@ -87,9 +89,11 @@ static struct pevkit_error *read_address_index(struct debug_info *info)
     return range_map_finish(&info->unit_ranges);
 }
 
-struct pevkit_error *debug_info_create(Dwarf *dwarf, struct debug_info **info)
+struct pevkit_error *debug_info_create(struct object *object, struct debug_info **info)
 {
+    Dwarf *dwarf = object_dwarf(object);
     TRY_ALLOC(*info = calloc(1, sizeof **info));
+    (*info)->object = object;
     (*info)->dwarf = dwarf;
     (*info)->line_sections = line_sections_of(libdw.dwarf_getelf(dwarf));
     return read_address_index(*info);
@@ -104,7 +108,7 @@ static struct pevkit_error *ask_every_unit(struct debug_info *info)
     for (Dwarf_CU *unit = NULL;
          libdw.dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            TRY(entry_add_ranges(&entry, ~libdw.dwarf_dieoffset(&entry), &info->unit_ranges));
+            TRY(entry_add_ranges(&entry, 0, ~libdw.dwarf_dieoffset(&entry), &info->unit_ranges));
     return range_map_finish(&info->unit_ranges);
 }
 
@@ -122,7 +126,10 @@ static struct pevkit_error *find_unit(struct debug_info *info, uint64_t address,
     struct unit *unit = *found = arena_allocate(&info->storage, sizeof *unit);
     TRY_ALLOC(unit);
     unit->entry = entry;
-    unit->contents = entry_unit_contents(&entry);
+    unit->contents = object_unit_contents(info->object, &entry);
+    Dwarf_Attribute storage;
+    if (unit->contents.addr != entry.addr)
+        libdw.dwarf_formaddr(libdw.dwarf_attr(&entry, DW_AT_low_pc, &storage), &unit->split_base);
     return hash_map_put_pointer(&info->units, range->value, unit);
 }
 
@@ -140,14 +147,16 @@ static struct pevkit_error *search_unit(struct debug_info *info, struct unit *un
         if (tag != DW_TAG_subprogram)
             continue;
         size_t range_count = unit->function_ranges.ranges.count;
-        TRY(entry_add_ranges(entry, unit->functions.count, &unit->function_ranges));
+        TRY(entry_add_ranges(entry, unit->split_base, unit->functions.count,
+                             &unit->function_ranges));
         if (unit->function_ranges.ranges.count > range_count)
             TRY(vector_push(&unit->functions, *entry));
     }
     return range_map_finish(&unit->function_ranges);
 }
 
-static struct pevkit_error *read_scopes(struct debug_info *info, struct function *function)
+static struct pevkit_error *read_scopes(struct debug_info *info, const struct unit *unit,
+                                        struct function *function)
 {
     uint32_t scope_at_depth[DEEPEST_ENTRY];
     scope_at_depth[0] = 0;
@@ -163,7 +172,7 @@ static struct pevkit_error *read_scopes(struct debug_info *info, struct function
             continue;
         *scope = (uint32_t)function->scopes.count;
         TRY(vector_push(&function->scopes, (struct scope){.entry = *entry, .caller = scope[-1]}));
-        TRY(entry_add_ranges(entry, *scope, &function->innermost));
+        TRY(entry_add_ranges(entry, unit->split_base, *scope, &function->innermost));
     }
     return range_map_finish(&function->innermost);
 }
@@ -186,7 +195,7 @@ static struct pevkit_error *find_function(struct debug_info *info, struct unit *
     TRY_ALLOC(function);
     TRY(vector_push(&function->scopes, (struct scope){.entry = entry}));
     TRY(hash_map_put_pointer(&info->functions, (uintptr_t)entry.addr, function));
-    return read_scopes(info, function);
+    return read_scopes(info, unit, function);
 }
 
 /* `frame` holds the line of the address itself; each caller's is that of its call. */

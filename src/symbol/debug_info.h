@@ -10,7 +10,8 @@ struct source_frames {
 
 struct debug_info;
 
-MUST_USE struct pevkit_error *debug_info_create(Dwarf *dwarf, struct debug_info **info);
+/* The object must have DWARF. */
+MUST_USE struct pevkit_error *debug_info_create(struct object *object, struct debug_info **info);
 void debug_info_destroy(struct debug_info *info);
 
 /* Appends the frames at an address, innermost first; none if the DWARF does not cover it. */

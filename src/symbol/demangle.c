@@ -141,11 +141,19 @@ void demangle(const char *name, struct buffer *readable)
         if (stem && append_demangled(stem, readable))
             name += length;
     }
-    /* Pieces of a function, such as ".cold" and ".part.0", keep their suffix. */
     while (*name) {
         size_t dropped = *name == '.' ? clone_suffix_length(name) : 0;
         size_t kept = dropped ? 0 : 1 + strcspn(name + 1, ".");
         buffer_append(readable, name, kept);
         name += dropped + kept;
     }
+}
+
+size_t whole_function_length(const char *name)
+{
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+        if (text_equal(dot, ".cold") || text_starts_with(dot, ".cold.") ||
+            (text_starts_with(dot, ".part.") && isdigit((uint8_t)dot[strlen(".part.")])))
+            return (size_t)(dot - name);
+    return strlen(name);
 }

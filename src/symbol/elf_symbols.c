@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "object/frame_index.h"
 #include "symbol/elf_section.h"
+#include "symbol/go_functions.h"
 #include "symbol/plt.h"
 
 enum {
@@ -206,6 +207,8 @@ struct pevkit_error *elf_symbols_read(struct elf_symbols *symbols, struct object
     symbols->has_local_names = candidates.has_local_names;
     TRY(range_map_sort(&candidates.ranges));
     TRY(choose_names(symbols, &candidates));
+    if (!symbols->has_local_names)
+        TRY(go_functions_read(object, &symbols->functions));
     bool may_be_vdso = !symbols->has_local_names && object_machine(object) == EM_X86_64 &&
                        symbols->functions.symbols.count <= MOST_VDSO_FUNCTIONS;
     return may_be_vdso ? name_vdso_bodies(symbols) : NULL;

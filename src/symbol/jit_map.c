@@ -4,11 +4,8 @@
 #include "base/text.h"
 #include "kernel/process_owner.h"
 #include <ctype.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 enum {
-    LARGEST_FILE = 1 << 30,
     LONGEST_LINE = 64 * 1024,
     TAIL_SIZE = 256
 };
@@ -46,7 +43,8 @@ static struct pevkit_error *add_line(struct jit_map *map, char *line)
     return symbol_table_add(&map->table, symbol);
 }
 
-static struct pevkit_error *read_lines(struct jit_map *map, int fd, const struct stat *status)
+static struct pevkit_error *read_lines(struct jit_map *map, int fd, const struct stat *status,
+                                       uint32_t pid)
 {
     AUTO_FREE char *block = malloc(LONGEST_LINE + 1);
     TRY_ALLOC(block);
@@ -55,7 +53,7 @@ static struct pevkit_error *read_lines(struct jit_map *map, int fd, const struct
         if (got <= 0)
             break;
         char *end = block + got;
-        if (got < LONGEST_LINE && end[-1] != '\n' && !process_is_owned_by(map->pid, status->st_uid))
+        if (got < LONGEST_LINE && end[-1] != '\n' && !process_is_owned_by(pid, status->st_uid))
             *end++ = '\n';
         char *line = block;
         for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
@@ -77,39 +75,18 @@ static uint64_t hash_tail(int fd, uint64_t end)
     return pread(fd, tail, size, (off_t)(end - size)) == (ssize_t)size ? hash_bytes(tail, size) : 0;
 }
 
-/* Anyone can write to /tmp, and so choose the names in another user's profile. */
-static const char *check_file(struct jit_map *map, int fd, struct stat *status)
+struct pevkit_error *jit_map_update(struct jit_map *map, struct runtime_files *files)
 {
-    if (fd < 0 && errno == ENOENT)
-        return "The code was generated at run time. Have the runtime write /tmp/perf-PID.map, as "
-               "with node --perf-basic-prof or java -XX:+DumpPerfMapAtExit.";
-    if (fd < 0 || fstat(fd, status) != 0 || !S_ISREG(status->st_mode) || status->st_nlink > 1)
-        return "Its /tmp/perf-PID.map is a link, or not an ordinary file that you can read.";
-    if (status->st_uid != 0 && status->st_uid != geteuid() &&
-        status->st_uid != map->process_owner) {
-        if (!process_is_owned_by(map->pid, status->st_uid))
-            return "Its /tmp/perf-PID.map belongs to another user, who may have planted it. If you "
-                   "trust the file, make it yours.";
-        map->process_owner = status->st_uid;
-    }
-    return status->st_size > LARGEST_FILE ? "Its /tmp/perf-PID.map is over the limit of 1 GB."
-                                          : NULL;
-}
-
-struct pevkit_error *jit_map_update(struct jit_map *map)
-{
-    AUTO_FREE char *path = text_format("/tmp/perf-%u.map", map->pid);
-    TRY_ALLOC(path);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    struct stat status = {0};
-    map->problem = check_file(map, fd, &status);
-    if (map->problem)
+    struct runtime_file file = runtime_files_open_map(files);
+    AUTO_CLOSE int fd = file.fd;
+    map->problem = file.problem;
+    if (fd < 0)
         return NULL;
     if (hash_tail(fd, map->read_size) != map->tail_hash) {
         symbol_table_deinit(&map->table);
         map->read_size = 0;
     }
-    TRY(read_lines(map, fd, &status));
+    TRY(read_lines(map, fd, &file.status, files->pid));
     map->tail_hash = hash_tail(fd, map->read_size);
     return NULL;
 }

@@ -2,15 +2,14 @@
 #pragma once
 
 #include "base/arena.h"
+#include "object/runtime_files.h"
 #include "symbol/symbol_table.h"
 
-/* All zeros, with `pid` set, is a map that has not been read. */
+/* All zeros is a map that has not been read. */
 struct jit_map {
-    uint32_t pid;
     struct symbol_table table;
     struct arena names;
     const char *problem; /* why the file is not used, as a sentence */
-    uid_t process_owner; /* once seen, since the process may end before its last lines are read */
     uint64_t read_size;
     uint64_t tail_hash; /* of the last bytes read, to notice a file that was written afresh */
 };
@@ -18,4 +17,4 @@ struct jit_map {
 void jit_map_deinit(struct jit_map *map);
 
 /* Reads what is new. While the process runs, a last line without its end is left for later. */
-MUST_USE struct pevkit_error *jit_map_update(struct jit_map *map);
+MUST_USE struct pevkit_error *jit_map_update(struct jit_map *map, struct runtime_files *files);

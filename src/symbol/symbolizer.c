@@ -4,10 +4,11 @@
 #include "base/string_table.h"
 #include "base/text.h"
 #include "kernel/identity.h"
+#include "object/debian_package.h"
 #include "symbol/debug_info.h"
 #include "symbol/demangle.h"
 #include "symbol/elf_symbols.h"
-#include "symbol/jit_map.h"
+#include "symbol/generated_names.h"
 #include "symbol/kernel_names.h"
 
 /* What is known about one module. Each part is read when it is first needed. */
@@ -20,7 +21,7 @@ struct module_names {
 
 struct symbolizer {
     VECTOR(struct module_names *) modules; /* by id */
-    struct hash_map jit_maps;              /* by pid */
+    struct hash_map generated;             /* by pid */
     struct kernel_names *kernel;
     bool is_other_kernel;
     struct string_table strings;
@@ -52,11 +53,11 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vector_for_each(names, &symbolizer->modules)
         module_names_destroy(*names);
     vector_deinit(&symbolizer->modules);
-    hash_map_for_each(entry, &symbolizer->jit_maps) {
-        jit_map_deinit(entry->pointer);
+    hash_map_for_each(entry, &symbolizer->generated) {
+        generated_names_deinit(entry->pointer);
         free(entry->pointer);
     }
-    hash_map_deinit(&symbolizer->jit_maps);
+    hash_map_deinit(&symbolizer->generated);
     string_table_deinit(&symbolizer->strings);
     vector_deinit(&symbolizer->frames.list);
     buffer_deinit(&symbolizer->scratch);
@@ -95,30 +96,57 @@ static struct pevkit_error *find_in_file(struct module_names *names, struct loca
     return NULL;
 }
 
-static struct pevkit_error *jit_map_of(struct symbolizer *symbolizer, const struct module *module,
-                                       struct jit_map **map)
+static struct pevkit_error *generated_names_of(struct symbolizer *symbolizer,
+                                               struct runtime_files *runtime,
+                                               struct generated_names **names)
 {
-    *map = hash_map_find_pointer(&symbolizer->jit_maps, module->pid);
-    if (*map)
-        return jit_map_update(*map);
-    AUTO_FREE struct jit_map *created = calloc(1, sizeof *created);
-    TRY_ALLOC(created);
-    created->pid = module->pid;
-    TRY(hash_map_put_pointer(&symbolizer->jit_maps, module->pid, created));
-    *map = TAKE(created);
-    return jit_map_update(*map);
+    *names = hash_map_find_pointer(&symbolizer->generated, runtime->pid);
+    if (!*names) {
+        AUTO_FREE struct generated_names *created = calloc(1, sizeof *created);
+        TRY_ALLOC(created);
+        created->files = runtime;
+        TRY(hash_map_put_pointer(&symbolizer->generated, runtime->pid, created));
+        *names = TAKE(created);
+    }
+    (*names)->is_elsewhere = symbolizer->is_other_kernel;
+    return NULL;
 }
 
-static struct pevkit_error *find_in_jit_map(struct symbolizer *symbolizer, struct location location,
-                                            struct symbol *symbol)
+struct pevkit_error *symbolizer_generated_names(struct symbolizer *symbolizer,
+                                                const struct module *module,
+                                                struct generated_names **names)
 {
-    struct jit_map *map;
-    struct symbol *found;
-    TRY(jit_map_of(symbolizer, location.module, &map));
-    TRY(symbol_table_find(&map->table, location.offset, &found));
-    if (found)
-        *symbol = *found;
-    return NULL;
+    return generated_names_of(symbolizer, module->runtime, names);
+}
+
+struct pevkit_error *symbolizer_add_placed(struct symbolizer *symbolizer,
+                                           struct runtime_files *runtime, struct placed_code code)
+{
+    struct generated_names *names;
+    TRY(generated_names_of(symbolizer, runtime, &names));
+    TRY(string_table_keep(&symbolizer->strings, code.symbol.name, &code.symbol.name));
+    return generated_names_add_stored(names, code);
+}
+
+struct pevkit_error *symbolizer_date(struct symbolizer *symbolizer, uint64_t time,
+                                     struct location *location)
+{
+    struct generated_names *names;
+    TRY(symbolizer_generated_names(symbolizer, location->module, &names));
+    return generated_names_date(names, time, &location->offset);
+}
+
+/* In Go, main.cold is a function of its own. */
+static struct pevkit_error *name_piece_after_whole(struct symbolizer *symbolizer,
+                                                   struct module *module, struct symbol *symbol)
+{
+    size_t length = symbol->name ? whole_function_length(symbol->name) : 0;
+    if (!length || !symbol->name[length] ||
+        (object_of(module) && object_find_section(object_of(module), ".go.buildinfo")))
+        return NULL;
+    AUTO_FREE char *whole = strndup(symbol->name, length);
+    TRY_ALLOC(whole);
+    return string_table_keep(&symbolizer->strings, whole, &symbol->name);
 }
 
 struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struct location location,
@@ -135,12 +163,17 @@ struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struc
         *symbol = *stored;
         return NULL;
     }
+    if (location.module->kind == MODULE_ANONYMOUS) {
+        struct generated_names *generated;
+        TRY(symbolizer_generated_names(symbolizer, location.module, &generated));
+        return generated_names_find(generated, location.offset, symbol);
+    }
     if (location.module->kind == MODULE_KERNEL && symbolizer->kernel &&
         !symbolizer->is_other_kernel)
-        return kernel_names_find(symbolizer->kernel, location.offset, symbol);
-    if (location.module->kind == MODULE_ANONYMOUS && !symbolizer->is_other_kernel)
-        return find_in_jit_map(symbolizer, location, symbol);
-    return find_in_file(names, location, symbol);
+        TRY(kernel_names_find(symbolizer->kernel, location.offset, symbol));
+    else
+        TRY(find_in_file(names, location, symbol));
+    return name_piece_after_whole(symbolizer, location.module, symbol);
 }
 
 bool symbolizer_is_ready(struct symbolizer *symbolizer, struct location location)
@@ -198,8 +231,7 @@ static struct pevkit_error *open_debug_info(struct module_names *names, struct o
     if (names->has_sought_debug_info)
         return NULL;
     names->has_sought_debug_info = true;
-    Dwarf *dwarf = object_dwarf(object);
-    return dwarf ? debug_info_create(dwarf, &names->debug_info) : NULL;
+    return object_dwarf(object) ? debug_info_create(object, &names->debug_info) : NULL;
 }
 
 static struct pevkit_error *find_in_debug_info(struct symbolizer *symbolizer,
@@ -250,16 +282,41 @@ struct pevkit_error *symbolizer_demangle(struct symbolizer *symbolizer, const ch
     return string_table_keep(&symbolizer->strings, text, readable);
 }
 
+static const char *server_advice(const struct module *module)
+{
+    if (!module->build_id.size)
+        return "";
+    if (!debug_server_is_configured())
+        return "A server in DEBUGINFOD_URLS may have it.";
+    return module_server_problem(module) ?: "The servers of DEBUGINFOD_URLS did not have it.";
+}
+
+/* Takes the text. */
+static const char *keep_reason(struct symbolizer *symbolizer, const struct module *module,
+                               char *text)
+{
+    AUTO_FREE char *start = text;
+    const char *advice = server_advice(module);
+    AUTO_FREE char *whole = start ? text_format("%s%s%s", start, *advice ? " " : "", advice) : NULL;
+    const char *kept = NULL;
+    if (whole)
+        error_discard(string_table_keep(&symbolizer->strings, whole, &kept));
+    return kept;
+}
+
 static const char *missing_file_reason(struct symbolizer *symbolizer, struct module *module)
 {
-    const char *problem = module_problem(module);
-    AUTO_FREE char *sentence =
-        text_format("The file cannot be used: %s. The version that was recorded would supply them.",
-                    problem ? problem : "it was not found");
-    const char *kept = NULL;
-    if (sentence)
-        error_discard(string_table_keep(&symbolizer->strings, sentence, &kept));
-    return kept;
+    return keep_reason(
+        symbolizer, module,
+        text_format("The file cannot be used: %s. Give the recorded one with --symfs.",
+                    module_problem(module) ?: "it was not found"));
+}
+
+static const char *stripped_reason(struct symbolizer *symbolizer, struct module *module)
+{
+    AUTO_FREE char *package = debian_debug_package(module->path);
+    return keep_reason(symbolizer, module,
+                       text_format("It is stripped: install %s.", package ?: "its debug file"));
 }
 
 static const char *missing_kernel_reason(struct symbolizer *symbolizer)
@@ -272,10 +329,10 @@ static const char *missing_kernel_reason(struct symbolizer *symbolizer)
 
 static const char *missing_jit_reason(struct symbolizer *symbolizer, const struct module *module)
 {
-    if (symbolizer->is_other_kernel)
-        return "The code was generated at run time on another machine. Report there.";
-    struct jit_map *map;
-    return error_discard(jit_map_of(symbolizer, module, &map)) ? NULL : map->problem;
+    struct generated_names *names;
+    return error_discard(symbolizer_generated_names(symbolizer, module, &names))
+               ? NULL
+               : generated_names_missing_reason(names);
 }
 
 const char *symbolizer_missing_reason(struct symbolizer *symbolizer, struct module *module)
@@ -294,6 +351,5 @@ const char *symbolizer_missing_reason(struct symbolizer *symbolizer, struct modu
         (!names->symbols.object && error_discard(elf_symbols_read(&names->symbols, object))) ||
         names->symbols.has_local_names)
         return NULL;
-    return "The file is stripped, so only the functions that it exports have names. Install its "
-           "debug package, or use an unstripped build.";
+    return stripped_reason(symbolizer, module);
 }

@@ -19,6 +19,34 @@ struct symbol {
     uint64_t size;
 };
 
+/* Generated code. An empty name says that what was there has gone. */
+struct placed_code {
+    struct symbol symbol;
+    uint64_t since; /* on CLOCK_MONOTONIC, or one of the next two */
+};
+
+#define PLACED_BY_MAP 0 /* the last to be listed at an address is taken to have been there */
+#define PLACED_AT_UNKNOWN_TIME UINT64_MAX
+
+struct generated_names;
+
+/* What is known of the generated code of an anonymous module's process. */
+MUST_USE struct pevkit_error *symbolizer_generated_names(struct symbolizer *symbolizer,
+                                                         const struct module *module,
+                                                         struct generated_names **names);
+
+/* Copies a name of generated code that a recording carries. They must come in their order. */
+MUST_USE struct pevkit_error *symbolizer_add_placed(struct symbolizer *symbolizer,
+                                                    struct runtime_files *runtime,
+                                                    struct placed_code code);
+
+/*
+ * Makes a location in an anonymous module stand for the function that was there at `time`, on
+ * CLOCK_MONOTONIC, if the runtime has said. Times must not go back.
+ */
+MUST_USE struct pevkit_error *symbolizer_date(struct symbolizer *symbolizer, uint64_t time,
+                                              struct location *location);
+
 /* The function around a location, from stored names or symbol tables. Reads no DWARF. */
 MUST_USE struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer,
                                                      struct location location,

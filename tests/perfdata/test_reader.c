@@ -59,7 +59,7 @@ TEST(public_recordings_have_the_manifests_counts)
         assert_string_equal(all_counts(recording), strsep(&line, "\t"));
         const char *notices = format("%s: %s", name, all_notices(recording));
         assert_lacks(notices, "malformed");
-        assert_lacks(notices, "the recording is");
+        assert_lacks(notices, "' is ");
     }
     assert_true(files > 0);
 }

@@ -140,6 +140,20 @@ TEST(split_dwarf_gives_what_whole_dwarf_does)
     }
 }
 
+/* The unit that is looked at comes second, so that its parts do not start their sections. */
+TEST(a_package_of_split_units_gives_the_same)
+{
+    static const char *const builds[][2] = {{"gcc -gdwarf-4", "dwp"},
+                                            {"clang -gdwarf-5", "llvm-dwp"}};
+    write_text_file("other.c", "int other(int a) { return a * a; }\n");
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
+        shell_ok("%s -O2 -o whole other.c %s && %s -O2 -gsplit-dwarf -c other.c %s && "
+                 "gcc -o split other.o inlines.o && %s -e split -o split.dwp && rm *.dwo",
+                 builds[i][0], c_program(), builds[i][0], c_program(), builds[i][1]);
+        assert_true(compare("split", "whole", 40).inlined_frames > 10);
+    }
+}
+
 TEST(dwz_gives_what_whole_dwarf_does)
 {
     skip_unless_installed("dwz");
@@ -178,6 +192,18 @@ TEST(discarded_code_lends_no_lines)
     assert_contains(expected, "innermost:13;middle:23;hidden:36\n");
     assert_string_equal(all_frames(lookup_file("pruned"), address_of("pruned", "hidden")),
                         expected);
+}
+
+TEST(a_split_file_is_found_from_a_relative_build_folder_and_must_match)
+{
+    shell_ok(
+        "mkdir -p tree/objects && cd tree && gcc -O2 -g -gsplit-dwarf -fdebug-prefix-map=$PWD=. "
+        "-c -o objects/a.o %s && gcc -o split objects/a.o && cd .. && mv tree moved",
+        c_program());
+    uint64_t hidden = address_of("moved/split", "hidden");
+    assert_contains(all_frames(lookup_file("moved/split"), hidden), "innermost:13;middle:23;");
+    shell_ok("gcc -O1 -g -gsplit-dwarf -c -o moved/objects/a.o %s", c_program());
+    assert_lacks(all_frames(lookup_file("moved/split"), hidden), "innermost");
 }
 
 TEST(a_split_file_that_is_a_fifo_leaves_the_lines)
@@ -224,7 +250,9 @@ TEST(damaged_files_give_a_frame_and_no_crash)
 
 TEST_MAIN(CASE(libc_agrees_with_addr2line), CASE(cpython_agrees_with_addr2line),
           CASE(each_compiler_and_format_agrees_with_addr2line),
-          CASE(split_dwarf_gives_what_whole_dwarf_does), CASE(dwz_gives_what_whole_dwarf_does),
-          CASE(a_split_file_that_is_a_fifo_leaves_the_lines), CASE(discarded_code_lends_no_lines),
-          CASE(inlines_without_linkage_names_are_qualified),
+          CASE(split_dwarf_gives_what_whole_dwarf_does),
+          CASE(a_package_of_split_units_gives_the_same),
+          CASE(a_split_file_is_found_from_a_relative_build_folder_and_must_match),
+          CASE(dwz_gives_what_whole_dwarf_does), CASE(a_split_file_that_is_a_fifo_leaves_the_lines),
+          CASE(discarded_code_lends_no_lines), CASE(inlines_without_linkage_names_are_qualified),
           CASE(damaged_files_give_a_frame_and_no_crash))

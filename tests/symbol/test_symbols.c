@@ -211,6 +211,23 @@ TEST(a_perf_map_of_the_processs_own_user_is_read)
     assert_string_equal(name_at(lookup_mapped("//anon", pid), 0x1000), "theirs");
 }
 
+TEST(the_pieces_of_a_function_have_its_name)
+{
+    static const char *const names[][2] = {{"work.cold", "work"},
+                                           {"work.part.0.isra.0", "work"},
+                                           {"work.cold.12", "work"},
+                                           {"work.colder", "work.colder"},
+                                           {"work.part.two", "work.part.two"}};
+    const char *source = "";
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        source = format("%s%s: nop\n", source, names[i][0]);
+    write_text_file("code.s", source);
+    shell_ok("gcc -shared -nostdlib -o pieces code.s");
+    struct lookup *pieces = lookup_file("pieces");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_string_equal(name_at(pieces, address_of("pieces", names[i][0])), names[i][1]);
+}
+
 static void check_readable(const char *name, const char *expected)
 {
     const char *readable;
@@ -264,5 +281,6 @@ TEST_MAIN(CASE(a_growing_table_agrees_with_a_scan), CASE(aliases_give_the_name_t
           CASE(each_linkers_stubs_are_named), CASE(arm64_stubs_are_named), CASE(the_vdso_is_named),
           CASE(stored_names_need_no_file_and_come_first),
           CASE(a_perf_map_is_followed_as_it_changes), CASE(a_planted_perf_map_is_refused),
-          CASE(a_perf_map_of_the_processs_own_user_is_read), CASE(names_are_demangled),
+          CASE(a_perf_map_of_the_processs_own_user_is_read),
+          CASE(the_pieces_of_a_function_have_its_name), CASE(names_are_demangled),
           CASE(hostile_names_stay_as_they_are))
