@@ -22,6 +22,15 @@ static uint64_t nanoseconds_of(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
+/* A signal during start-up ends the command. No empty recording may replace the earlier one. */
+static struct pevkit_error *unless_interrupted(struct pevkit_error *error)
+{
+    if (!interruptible_session_signal())
+        return error;
+    pevkit_error_destroy(error);
+    return error_system(EINTR, "the recording did not begin");
+}
+
 struct pevkit_error *record_target(struct invocation *invocation,
                                    const struct pevkit_capture_options *options,
                                    struct recording_file *file, bool show_notices,
@@ -33,12 +42,12 @@ struct pevkit_error *record_target(struct invocation *invocation,
     AUTO(interruptible_session) struct interruptible_session holder = {0};
     TRY(interruptible_session_init(&holder, &target));
     AUTO(pevkit_capture) struct pevkit_capture *capture = NULL;
-    TRY(pevkit_capture_create(holder.session, options, &capture));
-    /* An empty recording must not take the place of the earlier one. */
-    if (interruptible_session_signal())
-        return error_system(EINTR, "the recording did not begin");
+    TRY(unless_interrupted(pevkit_capture_create(holder.session, options, &capture)));
     uint64_t cpu_at_start = attached_cpu_time(&target);
-    TRY(pevkit_capture_start(capture, fileno(file->stream), file->path, file->is_stdout));
+    struct pevkit_error *refusal =
+        pevkit_capture_start(capture, fileno(file->stream), file->path, file->is_stdout);
+    if (refusal)
+        return unless_interrupted(refusal);
     size_t shown = show_notices ? message_print_notices(pevkit_capture_notices(capture), 0) : 0;
     if (!invocation->operands[0] && !target.duration_ns && isatty(STDERR_FILENO))
         message_print("recording; press Ctrl-C to stop");

@@ -105,7 +105,8 @@ static void withdraw_if_mostly_missed(const struct run *run, const struct pevkit
         *reading = (struct pevkit_reading){.enabled_ns = user_ns, .state = PEVKIT_NOT_COUNTED};
         withdrew = true;
     }
-    if (withdrew)
+    /* A program may be parsing stderr. */
+    if (withdrew && (settings->format == STAT_TEXT || settings->output_path))
         message_print(
             "most of the command's work was not counted: the kernel drops the events of a "
             "set-user-ID, privileged or unreadable program");
