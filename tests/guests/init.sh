@@ -10,8 +10,9 @@ mkdir -p /proc /sys /dev /tmp /etc /root
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
-# Until some controller is enabled, Linux 6.1 gives a new cgroup none for perf events.
-echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+# Until some controller is enabled, Linux 6.1 gives a new cgroup none for perf events. The bare
+# guest tests that.
+grep -q x86-64-bare /job || echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mount -t devtmpfs devtmpfs /dev
 mkdir /dev/pts /dev/shm
 mount -t devpts devpts /dev/pts

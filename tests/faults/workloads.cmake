@@ -1,0 +1,1 @@
+pevkit_workload(churn faults/churn.c)
