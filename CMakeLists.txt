@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 endif()
 # For the sanitizer and cross builds, which are made only to be tested.
 set(CMAKE_C_FLAGS_QUICK "-Og -g -fno-var-tracking")
+set(CMAKE_C_FLAGS_BARE "-O0 -g1")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)

@@ -6,7 +6,7 @@ WERROR ?= OFF
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
 
-.PHONY: all demo test test-build test-sanitize test-guests fuzz lint bench package clean
+.PHONY: all demo test test-build test-sanitize test-threads test-guests fuzz lint bench package clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -35,6 +35,15 @@ test-sanitize:
 	$(call configure,build/sanitize,-DPEVKIT_TESTS=ON $(SANITIZE))
 	cmake --build build/sanitize
 	scripts/run-tests build/sanitize '$(TESTS)'
+
+# The programs that use the library's threads, and no workload or command.
+THREAD_TESTS = faults.library perfdata.writer symbol.kernel
+
+test-threads:
+	scripts/install-packages build test
+	$(call configure,build/threads,-DPEVKIT_TESTS=ON -DPEVKIT_SANITIZE=thread -DCMAKE_BUILD_TYPE=Bare)
+	cmake --build build/threads --target $(THREAD_TESTS)
+	scripts/run-tests build/threads '$(subst $() ,|,$(THREAD_TESTS))'
 
 test-guests:
 	scripts/install-packages build test guests

@@ -6,12 +6,19 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer takes every clone() for a fork, and resets its state in the memory that we share.
+ */
+extern __typeof__(clone) __clone;
+#define clone __clone
+#endif
+
 enum {
     STACK_BYTES = 64 << 10
 };
 
 /* It runs on its creator's thread-local storage, so it makes only calls that cannot fail. */
-__attribute__((no_sanitize("address", "undefined"))) static int idle(void *argument)
+__attribute__((no_sanitize("address", "thread", "undefined"))) static int idle(void *argument)
 {
     const struct doorbell *doorbell = argument;
     syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);

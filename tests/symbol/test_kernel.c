@@ -101,7 +101,10 @@ TEST(hidden_addresses_are_explained)
     if (child == 0) {
         become_unprivileged();
         assert_ok(symbolizer_use_running_kernel(kernel->symbolizer));
-        _exit(!text_equal(name_at(kernel, 0), "?") || !strstr(reason_of(kernel), "kptr_restrict"));
+        bool explained =
+            text_equal(name_at(kernel, 0), "?") && strstr(reason_of(kernel), "kptr_restrict");
+        symbolizer_destroy(kernel->symbolizer);
+        _exit(!explained);
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
