@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/hash_map.h"
 #include "kernel/task_waits.h"
+#include "kernel/tasks.h"
 #include "kernel/tracee.h"
 #include "profile/wall_events.h"
 #include "record/thread_marks.h"
@@ -27,6 +28,7 @@ struct watched_thread {
     bool is_running;
     bool has_stack;
     bool is_queued;
+    bool may_be_dead; /* first seen as it left a CPU, which a task also does after its EXIT */
 };
 
 struct stack_catch {
@@ -103,6 +105,13 @@ static struct pevkit_error *set_blocked(struct wait_catcher *catcher, struct wat
     return vector_push(&catcher->queue, record->tid);
 }
 
+static void forget_thread(struct wait_catcher *catcher, uint32_t tid, struct watched_thread *thread)
+{
+    set_running(catcher, thread, false);
+    hash_map_remove(&catcher->threads, tid);
+    free(thread);
+}
+
 struct pevkit_error *wait_catcher_observe(struct wait_catcher *catcher,
                                           const struct pevkit_record *record)
 {
@@ -111,9 +120,7 @@ struct pevkit_error *wait_catcher_observe(struct wait_catcher *catcher,
     bool is_name = record->type == PERF_RECORD_COMM && !(record->misc & MARK_BYSTANDER);
     struct watched_thread *thread = find_thread(catcher, record->tid);
     if (record->type == PERF_RECORD_EXIT && thread) {
-        set_running(catcher, thread, false);
-        hash_map_remove(&catcher->threads, record->tid);
-        free(thread);
+        forget_thread(catcher, record->tid, thread);
         return NULL;
     }
     if ((!is_switch && (!is_name || thread)) || (int32_t)record->tid <= 0)
@@ -122,6 +129,7 @@ struct pevkit_error *wait_catcher_observe(struct wait_catcher *catcher,
         struct hash_entry *entry;
         TRY(hash_map_entry(&catcher->threads, record->tid, &entry));
         TRY_ALLOC(entry->pointer = thread = calloc(1, sizeof *thread));
+        thread->may_be_dead = is_switch && record->context_switch.out;
     }
     thread->pid = record->pid;
     /* A name that comes first, without an exec, describes a thread older than the recording. */
@@ -180,6 +188,11 @@ struct pevkit_error *wait_catcher_look(struct wait_catcher *catcher, struct pevk
         struct watched_thread *thread = find_thread(catcher, *tid);
         if (!thread)
             continue;
+        if (thread->may_be_dead && task_has_exited((pid_t)*tid, false)) {
+            forget_thread(catcher, *tid, thread);
+            continue;
+        }
+        thread->may_be_dead = false;
         bool lacks_stack = thread->blocked_since && !thread->has_stack;
         thread->is_queued = lacks_stack && (catcher->paid_until > now ||
                                             thread->blocked_since + catcher->least_age_ns > now);

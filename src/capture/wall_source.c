@@ -19,6 +19,7 @@
 enum {
     BUSY_WAIT_MS = 1, /* about the shortest wait that /proc is sure to catch */
     QUIET_WAIT_MS = 5,
+    MOST_NAMED_WAKERS = 4096, /* beyond that they are named afresh */
 };
 
 #define QUIET_AFTER_NS (200 * NS_PER_MS)
@@ -56,6 +57,8 @@ static struct pevkit_error *name_outside_waker(struct wall_source *source,
     if ((int32_t)wake_up->tid <= 0 || wait_catcher_knows(source->catcher, wake_up->tid) ||
         hash_map_find(&source->named_wakers, wake_up->tid))
         return NULL;
+    if (source->named_wakers.count == MOST_NAMED_WAKERS)
+        hash_map_deinit(&source->named_wakers);
     TRY(hash_map_put(&source->named_wakers, wake_up->tid, 1));
     struct task_status status;
     if (!task_read_status((pid_t)wake_up->tid, &status))

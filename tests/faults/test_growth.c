@@ -4,6 +4,7 @@
 #include "base/notices.h"
 #include "capture/made_event.h"
 #include "capture/recorder.h"
+#include "capture/wait_catcher.h"
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -77,4 +78,21 @@ TEST(a_recorder_stays_flat_through_many_short_processes)
     assert_in_range(heap_in_use(), 1, warm + round);
 }
 
-TEST_MAIN(CASE(a_recorder_stays_flat_through_many_short_processes))
+/* Recording all CPUs shows a task's last switch, which comes after its exit. */
+TEST(a_switch_after_an_exit_does_not_revive_the_thread)
+{
+    struct wait_catcher *catcher;
+    assert_ok(wait_catcher_create(0, 4096, 0, &catcher));
+    const struct pevkit_record records[] = {
+        {.type = PERF_RECORD_SWITCH_CPU_WIDE, .tid = FIRST_PID, .time = 1},
+        {.type = PERF_RECORD_EXIT, .tid = FIRST_PID, .time = 2},
+        {.type = PERF_RECORD_SWITCH_CPU_WIDE, .tid = FIRST_PID, .time = 3, .context_switch.out = true},
+    };
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        assert_ok(wait_catcher_observe(catcher, &records[i]));
+    assert_ok(wait_catcher_look(catcher, &(struct pevkit_notices){0}));
+    assert_false(wait_catcher_knows(catcher, FIRST_PID));
+    wait_catcher_destroy(catcher);
+}
+
+TEST_MAIN(CASE(a_switch_after_an_exit_does_not_revive_the_thread), CASE(a_recorder_stays_flat_through_many_short_processes))
