@@ -39,6 +39,8 @@ static struct pevkit_error *parse_fixed(struct cursor *body, struct named_file *
     }
     if (body->remaining >= sizeof(uint64_t))
         file->code_offset = cursor_u64(body);
+    else if (file->code_address == 0)
+        file->code_offset = 0;
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/vector.h"
 #include "kernel/process_files.h"
 #include "kernel/process_owner.h"
+#include "kernel/tasks.h"
 #include "process/rebuild.h"
 
 enum {
@@ -133,13 +134,18 @@ static bool holds_descriptors(const struct runtime_files *runtime)
     return runtime && (runtime->temporary_folder >= 0 || runtime->dump >= 0);
 }
 
-/* Past the limit, the runtime that has held its descriptors longest gives them up. */
+static bool is_in_use(const struct runtime_files *runtime)
+{
+    return holds_descriptors(runtime) && !task_has_exited((pid_t)runtime->pid, true);
+}
+
+/* The places are taken in turn. A running process loses its own only if all the others run too. */
 static void make_room_for(struct live_files *files, struct runtime_files *runtime)
 {
     if (holds_descriptors(runtime))
         return;
     struct runtime_files **slot = NULL;
-    for (size_t i = 0; i <= MOST_RUNTIMES && (!slot || holds_descriptors(*slot)); i++)
+    for (size_t i = 0; i <= MOST_RUNTIMES && (!slot || is_in_use(*slot)); i++)
         slot = &files->runtimes[files->next_runtime++ % MOST_RUNTIMES];
     if (*slot)
         runtime_files_release(*slot);

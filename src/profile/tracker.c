@@ -267,6 +267,33 @@ static struct pevkit_error *add_unwound_frames(struct assembly *assembly,
     return NULL;
 }
 
+/* With `perf record --call-graph lbr`, the processor's own stack of calls. */
+static bool has_branch_calls(const struct pevkit_record *record)
+{
+    return record->sample.branch_count && record->event &&
+           record->event->attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+/* Each is the address of a call. Without a user PC, the last call's target stands for it. */
+static struct pevkit_error *add_branch_calls(struct assembly *assembly,
+                                             const struct pevkit_record *record,
+                                             struct chain_part rest)
+{
+    const struct pevkit_sample *sample = &record->sample;
+    struct chain_part walked;
+    uint64_t address = context_of(record) == PERF_CONTEXT_USER ? sample->ip : sample->branches->to;
+    if (next_part(&rest, &walked) && walked.context == PERF_CONTEXT_USER)
+        address = *walked.addresses;
+    const struct chain_part one = {PERF_CONTEXT_USER, &address, 1};
+    TRY(add_part(assembly, &one));
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        address = sample->branches[i].from;
+        TRY(add_part(assembly, &one));
+    }
+    assembly->stack->end = STACK_UNJUDGED;
+    return NULL;
+}
+
 static bool asks_for_raw_stack(const struct pevkit_record *record)
 {
     const uint64_t wanted = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -281,6 +308,8 @@ static struct pevkit_error *add_user_frames(struct assembly *assembly,
     const struct pevkit_sample *sample = &record->sample;
     uint64_t context = context_of(record);
     size_t before = stack->count;
+    if (UNLIKELY(has_branch_calls(record)))
+        return add_branch_calls(assembly, record, rest);
     stack->end = end_of_chain(sample);
     if (!asks_for_raw_stack(record) ||
         (context != PERF_CONTEXT_USER && context != PERF_CONTEXT_KERNEL))

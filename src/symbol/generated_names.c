@@ -64,11 +64,9 @@ static struct pevkit_error *find_in(struct code_history *history, struct symbol_
 struct pevkit_error *generated_names_find(struct generated_names *names, uint64_t offset,
                                           struct symbol *symbol)
 {
-    TRY(find_in(history_of(names), &names->stored_map, offset, symbol));
-    if (symbol->name && (names->stored_history.list.count || names->stored_map.symbols.count ||
-                         names->dump.history.is_dated))
+    TRY(find_in(&names->stored_history, &names->stored_map, offset, symbol));
+    if (symbol->name)
         return NULL;
-    *symbol = (struct symbol){0};
     TRY(generated_names_update(names));
     return find_in(history_of(names), &names->map.table, offset, symbol);
 }

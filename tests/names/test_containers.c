@@ -21,6 +21,14 @@ TEST(a_container_has_names_and_whole_stacks)
     assert_whole_and_named(folded_stacks_of(in_container("named_work")));
 }
 
+TEST(so_has_a_program_that_ends_with_it_at_once)
+{
+    const char *folded = shell_ok(RECORD "-F 5000 -- %s && " FOLDED "| grep '^copy.*;main '",
+                                  in_container("named_work /app/copy briefly"))
+                             .out;
+    assert_contains(folded, "copy;_start;");
+}
+
 TEST(so_has_an_unprivileged_users)
 {
     const char *command = in_container("named_work");
@@ -42,5 +50,6 @@ TEST(pevkit_itself_may_be_in_a_pid_namespace)
     }
 }
 
-TEST_MAIN(CASE(a_container_has_names_and_whole_stacks), CASE(so_has_an_unprivileged_users),
+TEST_MAIN(CASE(a_container_has_names_and_whole_stacks),
+          CASE(so_has_a_program_that_ends_with_it_at_once), CASE(so_has_an_unprivileged_users),
           CASE(pevkit_itself_may_be_in_a_pid_namespace))

@@ -98,8 +98,8 @@ TEST(go_has_names_even_when_stripped)
              program_path("work.go"));
     assert_contains(folded_stacks_of("./whole"), ";main.main;main.outer;main.cold ");
     const char *stripped = folded_stacks_of("./stripped");
-    assert_contains(stripped, ";main.main;main.outer;main.cold ");
-    assert_lacks(stripped, "[cut];runtime.goexit");
+    assert_contains(stripped,
+                    "stripped;runtime.goexit;runtime.main;main.main;main.outer;main.cold ");
 }
 
 TEST_MAIN(CASE(symfs_and_perfs_cache_supply_a_missing_file),

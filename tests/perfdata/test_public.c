@@ -1,4 +1,5 @@
 /* What the commands make of the public recordings, beside what perf does. */
+#include "perfdata/simpleperf_names.h"
 #include "support/shell.h"
 
 /*
@@ -61,6 +62,30 @@ TEST(branch_stacks_are_printed_only_if_asked_for)
     assert_contains(script_of(name, "-F +brstack --format json"), "\"mispredicted\"");
 }
 
+TEST(simpleperfs_names_are_used)
+{
+    assert_contains(script_of("simpleperf-perf_no_unwind.data", ""), " binder_ioctl+0x");
+}
+
+/* Made up, since the public files have only the oldest layout. */
+TEST(simpleperfs_newer_layouts_give_file_offsets)
+{
+    static const char fixed[] = "\x29\0\0\0/a\0\2\0\0\0\x10\0\0\0\0\0\0\0\1\0\0\0"
+                                "\x30\0\0\0\0\0\0\0\5\0\0\0f\0\x08\0\0\0\0\0\0\0";
+    static const char message[] = "\x15\0\0\0\x0a\2/a\x10\2\x18\x10"
+                                  "\x22\7\x08\x30\x10\5\x1a\1f\x32\2\x08\x08";
+    struct description description = {0};
+    assert_ok(simpleperf_read_files(&description, cursor_over(fixed, sizeof fixed - 1)));
+    assert_ok(
+        simpleperf_read_file_messages(&description, cursor_over(message, sizeof message - 1)));
+    assert_int_equal(description.names.count, 2);
+    vector_for_each(name, &description.names)
+        assert_string_equal(format("%s %s %lx %lx", (*name)->module_path, (*name)->name,
+                                   (*name)->offset, (*name)->size),
+                            "/a f 28 5");
+    description_deinit(&description);
+}
+
 TEST(a_truncated_file_is_named)
 {
     assert_contains(shell_ok("head -c 100000 %s >short.data && pevkit report -i short.data",
@@ -70,4 +95,5 @@ TEST(a_truncated_file_is_named)
 }
 
 TEST_MAIN(CASE(totals_agree_with_perfs), CASE(tracepoints_have_their_fields),
-          CASE(branch_stacks_are_printed_only_if_asked_for), CASE(a_truncated_file_is_named))
+          CASE(branch_stacks_are_printed_only_if_asked_for), CASE(simpleperfs_names_are_used),
+          CASE(simpleperfs_newer_layouts_give_file_offsets), CASE(a_truncated_file_is_named))

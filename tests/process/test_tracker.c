@@ -131,6 +131,32 @@ TEST(chains_are_split_at_their_markers)
     assert_int_equal(stack_of(tracker, 1, 0, endless, COUNT_OF(endless)).end, STACK_CUT);
 }
 
-TEST_MAIN(CASE(forks_inherit_and_ids_are_reused),
+TEST(the_processors_call_stack_gives_the_callers)
+{
+    AUTO(tracker) struct tracker *tracker = start();
+    struct perf_event_attr attr = {.branch_sample_type = PERF_SAMPLE_BRANCH_CALL_STACK};
+    const uint64_t chain[] = {KERNEL, KERNEL_PC, USER, 0x1111, 0xbad};
+    const struct perf_branch_entry calls[] = {{.from = 0x1222, .to = 0x1100},
+                                              {.from = 0x1333, .to = 0x1200}};
+    struct pevkit_record record = {.type = PERF_RECORD_SAMPLE,
+                                   .misc = PERF_RECORD_MISC_KERNEL,
+                                   .pid = 1,
+                                   .tid = 1,
+                                   .event = &(struct pevkit_event_info){.attr = &attr},
+                                   .sample = {.callchain = chain,
+                                              .callchain_length = COUNT_OF(chain),
+                                              .branches = calls,
+                                              .branch_count = COUNT_OF(calls)}};
+    struct sample_stack stack;
+    assert_ok(tracker_sample_stack(tracker, &record, &stack));
+    const uint64_t expected[] = {KERNEL_PC, 0x1111, 0x1222, 0x1333};
+    assert_int_equal(stack.count, COUNT_OF(expected));
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        assert_int_equal(stack.frames[i].address, expected[i]);
+        assert_false(stack.frames[i].is_return_address);
+    }
+}
+
+TEST_MAIN(CASE(the_processors_call_stack_gives_the_callers), CASE(forks_inherit_and_ids_are_reused),
           CASE(a_sample_inside_execve_belongs_to_the_old_image),
           CASE(chains_are_split_at_their_markers))

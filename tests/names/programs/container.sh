@@ -12,5 +12,6 @@ mount -t tmpfs none root
 mkdir root/app root/tmp
 mount -t tmpfs none root/tmp
 cp "$program" root/app/work
+cp "$program" root/app/copy
 ldd "$program" | grep -o '/[^ ]*' | xargs cp --parents -t root
 exec unshare --root=root --wd=/tmp /app/work "$@"
