@@ -18,7 +18,7 @@ TEST(text_has_perfs_shape)
     assert_string_equal(shell_ok("pevkit script -G -F ip,sym -S work").out,
                         "           400004 work\n");
     assert_lacks(shell_ok("pevkit script -F -dso --time ,1.5").out, "nowhere");
-    assert_refused("script -F brstack", "no field 'brstack'");
+    assert_refused("script -F iregs", "no field 'iregs'");
     assert_refused("script -F +cpu", "recorded without 'cpu'");
     assert_refused("script --event cycles", "no event 'cycles'");
     assert_refused("script -o perf.data", "would destroy");
