@@ -86,7 +86,10 @@ TEST(a_switch_after_an_exit_does_not_revive_the_thread)
     const struct pevkit_record records[] = {
         {.type = PERF_RECORD_SWITCH_CPU_WIDE, .tid = FIRST_PID, .time = 1},
         {.type = PERF_RECORD_EXIT, .tid = FIRST_PID, .time = 2},
-        {.type = PERF_RECORD_SWITCH_CPU_WIDE, .tid = FIRST_PID, .time = 3, .context_switch.out = true},
+        {.type = PERF_RECORD_SWITCH_CPU_WIDE,
+         .tid = FIRST_PID,
+         .time = 3,
+         .context_switch.out = true},
     };
     for (size_t i = 0; i < COUNT_OF(records); i++)
         assert_ok(wait_catcher_observe(catcher, &records[i]));
@@ -95,4 +98,5 @@ TEST(a_switch_after_an_exit_does_not_revive_the_thread)
     wait_catcher_destroy(catcher);
 }
 
-TEST_MAIN(CASE(a_switch_after_an_exit_does_not_revive_the_thread), CASE(a_recorder_stays_flat_through_many_short_processes))
+TEST_MAIN(CASE(a_switch_after_an_exit_does_not_revive_the_thread),
+          CASE(a_recorder_stays_flat_through_many_short_processes))
