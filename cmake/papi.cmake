@@ -22,11 +22,16 @@ if(NOT papi_version MATCHES "^7\\.")
 endif()
 
 file(GLOB papi_sources CONFIGURE_DEPENDS src/papi/*.c)
-add_library(pevkit_papi SHARED ${papi_sources})
+add_library(pevkit_papi_objects OBJECT ${papi_sources})
+target_link_libraries(pevkit_papi_objects PRIVATE pevkit_source_flags)
+target_include_directories(pevkit_papi_objects SYSTEM PRIVATE ${PEVKIT_PAPI_INCLUDE_DIR})
+target_compile_options(pevkit_papi_objects PRIVATE -fno-semantic-interposition)
+set_target_properties(pevkit_papi_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_library(pevkit_papi SHARED $<TARGET_OBJECTS:pevkit_papi_objects>)
 # The part of libpevkit that it uses is linked in: one file to load, and direct calls.
-target_link_libraries(pevkit_papi PRIVATE pevkit_source_flags pevkit_internal)
-target_include_directories(pevkit_papi SYSTEM PUBLIC ${PEVKIT_PAPI_INCLUDE_DIR})
-target_compile_options(pevkit_papi PRIVATE -fno-semantic-interposition)
+target_link_libraries(pevkit_papi PRIVATE pevkit_common_flags pevkit_internal)
+target_include_directories(pevkit_papi SYSTEM INTERFACE ${PEVKIT_PAPI_INCLUDE_DIR})
 target_link_options(pevkit_papi PRIVATE LINKER:--as-needed LINKER:-z,nodelete
                     LINKER:-Bsymbolic-functions
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/libpapi.map)

@@ -142,7 +142,7 @@ int PAPI_accum(int EventSet, long long *values)
         const struct member *member = &set->members.items[i];
         long long value = set->has_counts ? value_of(member, counts) : member->written;
         /* Programs pass arrays that they never cleared, so the sum may wrap. */
-        values[i] = (long long)((uint64_t)values[i] + (uint64_t)value);
+        __builtin_add_overflow(values[i], value, &values[i]);
     }
     count_on_from(set, NULL);
     return PAPI_OK;

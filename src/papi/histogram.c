@@ -17,21 +17,27 @@ struct histogram {
     PAPI_sprofil_t ranges[];
 };
 
+/* Where ranges overlap, the one that starts nearest to the address takes it. */
 static void *find_bucket(const struct histogram *histogram, uintptr_t address)
 {
-    void *catch_all = NULL;
+    void *bucket = NULL;
+    uintptr_t nearest = 0;
     for (size_t i = 0; i < histogram->range_count; i++) {
         const PAPI_sprofil_t *range = &histogram->ranges[i];
-        size_t bucket_count = range->pr_size / histogram->bucket_size;
         uintptr_t start = (uintptr_t)range->pr_off;
+        if (start > address || start < nearest)
+            continue;
         unsigned __int128 index =
             (unsigned __int128)(address - start) * range->pr_scale >> SCALE_BITS;
-        if (!start && range->pr_scale == CATCH_ALL_SCALE && bucket_count)
-            catch_all = range->pr_base;
-        else if (address >= start && index < bucket_count)
-            return (char *)range->pr_base + (size_t)index * histogram->bucket_size;
+        /* Programs give the catch-all's size as 1, meaning one bucket. */
+        if (!start && range->pr_scale == CATCH_ALL_SCALE && range->pr_size)
+            index = 0;
+        else if (index >= range->pr_size / histogram->bucket_size)
+            continue;
+        bucket = (char *)range->pr_base + (size_t)index * histogram->bucket_size;
+        nearest = start;
     }
-    return catch_all;
+    return bucket;
 }
 
 void histogram_add(struct histogram *histogram, uintptr_t address, long long periods)

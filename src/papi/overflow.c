@@ -100,7 +100,7 @@ int trigger_set(int handle, int code, struct trigger trigger, PAPI_overflow_hand
 {
     AUTO_FREE struct histogram *unused = trigger.histogram;
     struct eventset *set;
-    CHECK(eventset_find(handle, NEED_COMPONENT | NEED_STOPPED, &set));
+    CHECK(eventset_find(handle, NEED_STOPPED, &set));
     struct member *member = eventset_member(set, code);
     CHECK(check_trigger(set, member, &trigger));
     struct trigger earlier = member->trigger;

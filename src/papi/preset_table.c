@@ -82,11 +82,13 @@ const struct preset_definition preset_definitions[] = {
     SUM(BR_NTK, ZEN, {"branches", 1}, {"RETIRED_TAKEN_BRANCH_INSTRUCTIONS", -1}),
     SUM(BR_TKN, ZEN, {"RETIRED_TAKEN_BRANCH_INSTRUCTIONS", 1}, {"branches", -1}, {"RETIRED_CONDITIONAL_BRANCH_INSTRUCTIONS", 1}),
 
-    /* Event 3, the retired SSE and AVX FLOPs. Only the first Zen has a mask for each precision. */
+    /* Event 3, the retired SSE and AVX FLOPs. Zen 2 to 4 cannot tell the precisions apart. */
     ONE(FP_OPS, ZEN_1, "rff03"),
     ONE(SP_OPS, ZEN_1, "r0f03"),
     ONE(DP_OPS, ZEN_1, "rf003"),
     ONE(FP_OPS, ZEN_2_TO_5, "r0f03"),
+    SUM(SP_OPS, ZEN_5, {"r4f03", 1}, {"r6f03", 1}),
+    SUM(DP_OPS, ZEN_5, {"r8f03", 1}, {"raf03", 1}),
 
     /* Arm's common events, which the kernel or libpfm4 lists only for cores that have them. */
     ONE(L1_DCA, ARM, "l1d_cache"),
@@ -133,8 +135,8 @@ unsigned cpu_traits_of_model(const PAPI_hw_info_t *cpu)
     static const int fp_arith_models[] = {0x3d, 0x47, 0x4f, 0x56, 0x4e, 0x5e, 0x55, 0x8e,
                                           0x9e, 0xa5, 0xa6, 0x7d, 0x7e, 0x6a, 0x6c, 0x8c,
                                           0x8d, 0xa7, 0x8f, 0xcf, 0xad, 0xae, 0};
-    /* Neoverse V1, N2, V2, V3 and N3. */
-    static const int fp_ops_parts[] = {0xd40, 0xd49, 0xd4f, 0xd84, 0xd8e, 0};
+    /* Neoverse V1, N2 and V2. */
+    static const int fp_ops_parts[] = {0xd40, 0xd49, 0xd4f, 0};
     int family = cpu->cpuid_family;
     int model = cpu->cpuid_model;
     switch (cpu->vendor) {
@@ -143,10 +145,11 @@ unsigned cpu_traits_of_model(const PAPI_hw_info_t *cpu)
     case PAPI_VENDOR_AMD:
         if (family == 0x17 && model < 0x30)
             return ZEN | ZEN_1;
-        /* Family 0x1a goes on to later cores, in the models that this leaves out. */
-        if (family == 0x17 || family == 0x19 ||
-            (family == 0x1a && (model < 0x50 || (model >= 0x60 && model < 0x80))))
+        if (family == 0x17 || family == 0x19)
             return ZEN | ZEN_2_TO_5;
+        /* The family's other models are later cores. */
+        if (family == 0x1a && model < 0x80 && model >> 4 != 3 && model >> 4 != 5)
+            return ZEN | ZEN_2_TO_5 | ZEN_5;
         return family >= 0x1a ? ZEN : 0;
     case PAPI_VENDOR_ARM_ARM:
         return is_among(model, fp_ops_parts) ? ARM_FP_OPS : 0;

@@ -13,9 +13,10 @@ enum cpu_trait {
     ZEN = 1 << 5,
     ZEN_1 = 1 << 6,
     ZEN_2_TO_5 = 1 << 7,
-    ARM = 1 << 8, /* with the cache events that every real core has, and emulators lack */
-    ARM_FP_OPS = 1 << 9,
-    A64FX = 1 << 10,
+    ZEN_5 = 1 << 8,
+    ARM = 1 << 9, /* with the cache events that every real core has, and emulators lack */
+    ARM_FP_OPS = 1 << 10,
+    A64FX = 1 << 11,
 };
 
 enum {

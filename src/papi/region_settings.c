@@ -19,12 +19,10 @@ static char *trim(char *text)
 /* Cuts off the next name. A comma between the slashes of "cpu/event=1,umask=2/" is part of it. */
 static char *next_name(char **list)
 {
-    char *name = *list;
+    char *name = trim(*list);
     char *end = name + strcspn(name, ",/");
-    char *closing = *end == '/' && !text_starts_with(name, "mem:") && !strstr(name, "probe:")
-                        ? strchr(end + 1, '/')
-                        : NULL;
-    end = strchrnul(closing ?: end, ',');
+    bool has_terms = *end == '/' && !memchr(name, ':', (size_t)(end - name));
+    end = strchrnul(has_terms ? strchrnul(end + 1, '/') : end, ',');
     *list = *end ? end + 1 : NULL;
     *end = 0;
     return trim(name);

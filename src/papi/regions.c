@@ -25,9 +25,9 @@ static int add_own_thread(void)
 {
     LOCK_UNTIL_RETURN();
     if (!regions.is_configured) {
-        CHECK(regions_configure(&regions));
         REQUIRE(pthread_key_create(&exit_key, on_thread_exit) == 0 && atexit(report_at_exit) == 0,
                 PAPI_ENOMEM);
+        CHECK(regions_configure(&regions));
     }
     REQUIRE(own = calloc(1, sizeof *own), PAPI_ENOMEM);
     pthread_setspecific(exit_key, own);
