@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tools.machines import ARM64
 
 FLOOR = "system calls (floor)"
 PAPIS = ["PAPI 7.0", "PAPI 7.2"]
+OUR_PAPI = "pevkit's libpapi"
 
 
 def compile_driver(program: Path, contender: str, flags: Command, compiler: str = "cc") -> Path:
@@ -37,6 +39,8 @@ def driver(setting: Setting, name: str) -> Path:
         return compile_driver(program, "pevkit", linking(SOURCE / "include", setting.build, "pevkit"))
     if name == FLOOR:
         return compile_driver(program, "system_calls", [])
+    if name == OUR_PAPI:
+        return compile_driver(program, "papi", [f"-Wl,-rpath,{setting.build}/papi", "-lpapi"])
     if name == "PAPI 7.0":
         return compile_driver(program, "papi", ["-lpapi"])
     prefix = conda_prefix()
@@ -53,19 +57,25 @@ def time_each(setting: Setting, operation: str, runs: int) -> Figures:
     def measure(name: str) -> Figure:
         return figure_in(run([driver(setting, name), operation], capture=True))
 
-    return interleave({name: partial(measure, name) for name in (OURS, *PAPIS, FLOOR)},
+    return interleave({name: partial(measure, name) for name in (OURS, OUR_PAPI, *PAPIS, FLOOR)},
                       setting.amount(runs, small=1))
+
+
+def through_papi(figures: Figures, factor: float, peers: list[str] = PAPIS) -> Verdict:
+    verdict = times_better({**figures, OURS: figures[OUR_PAPI]}, peers, factor)
+    return replace(verdict, result=f"through PAPI's calls, {verdict.result}")
 
 
 def start_stop(setting: Setting) -> Row:
     figures = time_each(setting, "start-stop", 5)
     return Row("start and stop a set of 4 software events", seconds, figures,
-               [times_better(figures, PAPIS, 2)])
+               [times_better(figures, PAPIS, 2), through_papi(figures, 2)])
 
 
 def read(setting: Setting) -> Row:
     figures = time_each(setting, "read", 9)
-    return Row("read that set", seconds, figures, [near_floor(figures, [FLOOR], 5)])
+    return Row("read that set", seconds, figures,
+               [near_floor(figures, [FLOOR], 5), through_papi(figures, 1)])
 
 
 def region(setting: Setting) -> Row:
@@ -76,11 +86,13 @@ def region(setting: Setting) -> Row:
 
 def first_event(setting: Setting) -> Row:
     figures = time_each(setting, "first", 21)
-    return Row("from nothing to a running set", seconds, figures, [times_better(figures, PAPIS, 5)])
+    return Row("from nothing to a running set", seconds, figures,
+               [times_better(figures, PAPIS, 5), through_papi(figures, 5)])
 
 
 def hardware_read(setting: Setting) -> Row:
-    def in_guest(contender: str, flags: Callable[[], Command], *packages: str) -> Figure:
+    def in_guest(contender: str, flags: Callable[[], Command], folder: str,
+                 *packages: str) -> Figure:
         program = compile_driver(setting.build / f"bench-inputs/arm64-{contender}", contender,
                                  [*flags(), "-Wl,--allow-shlib-undefined"], f"{ARM64.triple}-gcc")
         inside = program.relative_to(SOURCE)
@@ -88,7 +100,7 @@ def hardware_read(setting: Setting) -> Row:
             SOURCE / "scripts/guest", "shell", "arm64", "--file", inside,
             *(f"--package={package}" for package in packages),
             "echo 1 >/proc/sys/kernel/perf_user_access; "
-            f"LD_LIBRARY_PATH=/pevkit/build /pevkit/source/{inside} hardware-read",
+            f"LD_LIBRARY_PATH={folder} /pevkit/source/{inside} hardware-read",
         ], capture=True, limit=600))
 
     def with_pevkit() -> Command:
@@ -99,13 +111,17 @@ def hardware_read(setting: Setting) -> Row:
         return linking(root / "usr/include", root / "usr/lib" / ARM64.triple, "papi")
 
     run([SOURCE / "scripts/install-packages", "test", "guests"], limit=600)
-    figures = interleave({OURS: lambda: in_guest("pevkit", with_pevkit),
-                          "PAPI 7.0": lambda: in_guest("papi", with_papi, "libpapi7.0")}, 1)
+    figures = interleave({
+        OURS: lambda: in_guest("pevkit", with_pevkit, "/pevkit/build"),
+        OUR_PAPI: lambda: in_guest("papi", with_papi, "/pevkit/build/papi"),
+        "PAPI 7.0": lambda: in_guest("papi", with_papi, "/usr/lib", "libpapi7.0"),
+    }, 1)
     ours = figures[OURS]
     verdict = (Verdict(f"{ours.value:.0f} instructions", "60", ours.value <= 60)
                if isinstance(ours, Figure) else Verdict("a figure is missing", "60", None))
     return Row("read a hardware counter in the arm64 guest, in user instructions",
-               lambda count: f"{count:.0f}", figures, [verdict])
+               lambda count: f"{count:.0f}", figures,
+               [verdict, through_papi(figures, 1, ["PAPI 7.0"])])
 
 
 ROWS = {
