@@ -1,0 +1,126 @@
+/* The presets' table against libpfm4's, which are made from the vendors'. Nothing is counted. */
+#include "papi/calls.h"
+#include "papi/preset_table.h"
+#include <perfmon/pfmlib.h>
+
+static void stop_libpfm(void *unused)
+{
+    (void)unused;
+    pfm_terminate();
+    unsetenv("LIBPFM_FORCE_PMU");
+}
+
+static void pretend_to_be(const char *pmu)
+{
+#ifndef __x86_64__
+    skip_because("only x86's libpfm4 has x86's tables");
+#endif
+    pfm_terminate();
+    setenv("LIBPFM_FORCE_PMU", pmu, 1);
+    assert_int_equal(pfm_initialize(), PFM_SUCCESS);
+    until_test_ends("", stop_libpfm);
+}
+
+/* The event and its mask, or 0 if libpfm4 refuses the name. */
+static unsigned encode(const char *name)
+{
+    uint64_t codes[8];
+    pfm_pmu_encode_arg_t request = {.codes = codes, .count = 8, .size = sizeof request};
+    name = format("%s::%s", getenv("LIBPFM_FORCE_PMU"), name);
+    return pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_NONE, &request) ? 0 : codes[0] & 0xffff;
+}
+
+/* What a preset adds for each count of the event. */
+static int weight_of(int preset, unsigned traits, const char *event)
+{
+    unsigned code = encode(event);
+    assert_int_not_equal(code, 0);
+    const struct preset_definition *row = preset_definitions;
+    while (row->code && (row->code != preset || (row->traits & ~traits)))
+        row++;
+    int weight = 0;
+    for (const struct term *term = row->formula.terms; term->name; term++) {
+        unsigned counted = strtoul(term->name + 1, NULL, 16);
+        if ((counted & 0xff) == (code & 0xff) && (counted & code) == code)
+            weight += term->weight;
+    }
+    return weight;
+}
+
+static unsigned traits_of(int vendor, int family, int model)
+{
+    return cpu_traits_of_model(
+        &(PAPI_hw_info_t){.vendor = vendor, .cpuid_family = family, .cpuid_model = model});
+}
+
+static void check_intel_width(unsigned traits, int bits, bool is_double)
+{
+    const char *precision = is_double ? "DOUBLE" : "SINGLE";
+    const char *event = bits ? format("FP_ARITH_INST_RETIRED:%dB_PACKED_%s", bits, precision)
+                             : format("FP_ARITH_INST_RETIRED:SCALAR_%s", precision);
+    int elements = bits ? bits / (is_double ? 64 : 32) : 1;
+    assert_int_equal(weight_of(PAPI_FP_OPS, traits, event), elements);
+    assert_int_equal(weight_of(PAPI_DP_OPS, traits, event), is_double ? elements : 0);
+    assert_int_equal(weight_of(PAPI_SP_OPS, traits, event), is_double ? 0 : elements);
+    assert_int_equal(weight_of(PAPI_FP_INS, traits, event), 1);
+    assert_int_equal(weight_of(PAPI_VEC_DP, traits, event), bits && is_double);
+    assert_int_equal(weight_of(PAPI_VEC_SP, traits, event), bits && !is_double);
+}
+
+TEST(intel_flops_weigh_each_instruction_by_its_elements)
+{
+    pretend_to_be("spr");
+    unsigned traits = traits_of(PAPI_VENDOR_INTEL, 6, 0x8f);
+    for (int bits = 0; bits <= 512; bits = bits ? bits * 2 : 128)
+        for (int is_double = 0; is_double < 2; is_double++) {
+            check_intel_width(traits | AVX512, bits, is_double);
+            if (bits < 512)
+                check_intel_width(traits | NO_AVX512, bits, is_double);
+        }
+    /* Sierra Forest, an Atom, and Alder Lake, a hybrid. */
+    assert_int_equal(traits_of(PAPI_VENDOR_INTEL, 6, 0xaf), INTEL);
+    assert_int_equal(traits_of(PAPI_VENDOR_INTEL, 6, 0x97), INTEL);
+}
+
+TEST(amd_flops_take_in_every_kind_of_operation)
+{
+    const char *const kinds[] = {"ADD_SUB", "MULT", "DIV", "MAC"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        pretend_to_be("amd64_fam19h_zen4");
+        assert_int_equal(weight_of(PAPI_FP_OPS, traits_of(PAPI_VENDOR_AMD, 0x19, 0x11),
+                                   format("RETIRED_SSE_AVX_FLOPS:%s_FLOPS", kinds[i])),
+                         1);
+        pretend_to_be("amd64_fam17h_zen1");
+        unsigned traits = traits_of(PAPI_VENDOR_AMD, 0x17, 1);
+        const char *event =
+            format("RETIRED_SSE_AVX_OPERATIONS:DP_%s_FLOPS", i == 3 ? "MULT_ADD" : kinds[i]);
+        assert_int_equal(weight_of(PAPI_FP_OPS, traits, event), 1);
+        assert_int_equal(weight_of(PAPI_DP_OPS, traits, event), 1);
+        assert_int_equal(weight_of(PAPI_SP_OPS, traits, event), 0);
+    }
+}
+
+/* The kernel's events are in lower case or have a dash. */
+static bool is_known(const char *name, const char *const *pmus)
+{
+    for (; *pmus && *name <= 'Z' && !strchr(name, '-'); pmus++) {
+        pretend_to_be(*pmus);
+        if (encode(name))
+            return true;
+    }
+    return *pmus != NULL;
+}
+
+TEST(libpfm4_knows_every_name_on_some_core)
+{
+    const char *const intel[] = {"spr", "icx", "skx", NULL};
+    const char *const amd[] = {"amd64_fam19h_zen4", "amd64_fam17h_zen2", NULL};
+    for (const struct preset_definition *row = preset_definitions; row->code; row++)
+        for (const struct term *term = row->formula.terms; term->name; term++)
+            if (!(row->traits & ARM) && !is_known(term->name, row->traits & ZEN ? amd : intel))
+                fail_msg("libpfm4 does not know %s", term->name);
+}
+
+TEST_MAIN(CASE(intel_flops_weigh_each_instruction_by_its_elements),
+          CASE(amd_flops_take_in_every_kind_of_operation),
+          CASE(libpfm4_knows_every_name_on_some_core))
