@@ -6,7 +6,7 @@ WERROR ?= OFF
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja -DPEVKIT_WERROR=$(WERROR) $(2) >/dev/null
 
-.PHONY: all demo test test-build test-sanitize test-threads test-guests fuzz lint bench package clean
+.PHONY: all demo test test-build test-sanitize test-threads test-guests test-papi fuzz lint bench package clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -57,6 +57,10 @@ fuzz:
 	$(call configure,build/fuzz,-DPEVKIT_TESTS=ON -DCMAKE_BUILD_TYPE=Quick $(FUZZ))
 	cmake --build build/fuzz --target fuzzer
 	tests/fuzz/run build/fuzz $(FUZZ_SECONDS) $(TARGETS)
+
+test-papi: test-build
+	scripts/install-packages guests
+	tests/papi/compare-examples $(TESTS)
 
 lint:
 	scripts/install-packages build test lint
