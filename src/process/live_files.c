@@ -162,7 +162,6 @@ void live_files_secure_runtime(struct live_files *files, struct runtime_files *r
     process_read_identity(record->pid, &runtime->owner, &runtime->inner_pid);
     struct file_root spare = {.fd = -1};
     const struct file_root *root = root_of(files, record->tid, &spare);
-    AUTO_CLOSE int spare_fd = spare.fd;
     if (is_new && runtime->inner_pid && (root || runtime->inner_pid != record->pid)) {
         make_room_for(files, runtime);
         runtime->temporary_folder = file_root_find(root, "/tmp");
@@ -171,4 +170,5 @@ void live_files_secure_runtime(struct live_files *files, struct runtime_files *r
         make_room_for(files, runtime);
         runtime->dump = file_root_open(root, record->mapping.path);
     }
+    close_and_forget(&spare.fd);
 }

@@ -26,8 +26,7 @@ struct pevkit_error *generated_names_update(struct generated_names *names)
     struct runtime_files *files = names->files;
     if (!files->inner_pid)
         process_read_identity(files->pid, &files->owner, &files->inner_pid);
-    if (names->stored_history.list.count == 0)
-        TRY(jit_dump_update(&names->dump, files));
+    TRY(jit_dump_update(&names->dump, files));
     return jit_map_update(&names->map, files);
 }
 
@@ -36,15 +35,31 @@ static struct code_history *history_of(struct generated_names *names)
     return names->stored_history.list.count ? &names->stored_history : &names->dump.history;
 }
 
+/* A runtime that outlived the recorder may have written out more of the same jitdump since. */
+static void prefer_dump_if_same(struct generated_names *names)
+{
+    if (names->stored_history.list.count == 0)
+        return;
+    const struct placed_code *last = &vector_last(&names->stored_history.list);
+    vector_for_each(code, &names->dump.history.list) {
+        if (code->since == last->since && code->symbol.offset == last->symbol.offset) {
+            code_history_deinit(&names->stored_history);
+            return;
+        }
+    }
+}
+
 struct pevkit_error *generated_names_date(struct generated_names *names, uint64_t time,
                                           uint64_t *address)
 {
     if (!names->files->dump_path)
         return NULL;
-    if (!names->has_read_for_dates)
+    if (!names->has_read_for_dates) {
         TRY(generated_names_update(names));
+        prefer_dump_if_same(names);
+    }
     names->has_read_for_dates = true;
-    if (names->stored_lacks_times || names->dump.lacks_times)
+    if (names->stored_history.list.count ? names->stored_lacks_times : names->dump.lacks_times)
         return NULL;
     return code_history_date(history_of(names), time, address);
 }

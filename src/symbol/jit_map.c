@@ -53,6 +53,8 @@ static struct pevkit_error *read_lines(struct jit_map *map, int fd, const struct
         if (got <= 0)
             break;
         char *end = block + got;
+        for (char *at = block; (at = memchr(at, '\r', (size_t)(end - at)));)
+            *at = '\n';
         if (got < LONGEST_LINE && end[-1] != '\n' && !process_is_owned_by(pid, status->st_uid))
             *end++ = '\n';
         char *line = block;

@@ -66,6 +66,27 @@ TEST(node_is_named_by_either_file)
     }
 }
 
+TEST(what_the_runtime_writes_after_the_recording_counts_too)
+{
+    shell_ok("code_generator && mv jit-*.dump whole");
+    struct runtime_files files = {.temporary_folder = -1, .dump = -1, .dump_path = "whole"};
+    struct jit_dump dump = {0};
+    assert_ok(jit_dump_update(&dump, &files));
+    for (uint64_t is_other_run = 0; is_other_run <= 1; is_other_run++) {
+        struct generated_names names = {.files = &files};
+        struct placed_code stored = dump.history.list.items[0];
+        stored.since -= is_other_run;
+        assert_ok(generated_names_add_stored(&names, stored));
+        uint64_t offset = stored.symbol.offset;
+        struct symbol symbol = {0};
+        assert_ok(generated_names_date(&names, dump.history.list.items[1].since, &offset));
+        assert_ok(generated_names_find(&names, offset, &symbol));
+        assert_string_equal(symbol.name, is_other_run ? "first" : "second");
+        generated_names_deinit(&names);
+    }
+    jit_dump_deinit(&dump);
+}
+
 TEST(a_damaged_jitdump_gives_what_it_can)
 {
     shell_ok("code_generator && mv jit-*.dump whole");
@@ -94,4 +115,5 @@ TEST_MAIN(CASE(a_jitdump_names_what_was_there_at_the_time),
           CASE(perfs_recording_needs_no_injection),
           CASE(maps_that_two_processes_write_at_exit_are_stored),
           CASE(a_container_that_has_gone_leaves_its_names), CASE(node_is_named_by_either_file),
+          CASE(what_the_runtime_writes_after_the_recording_counts_too),
           CASE(a_damaged_jitdump_gives_what_it_can))

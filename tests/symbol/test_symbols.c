@@ -173,7 +173,7 @@ TEST(a_perf_map_is_followed_as_it_changes)
     const char *path = map_path((uint32_t)getpid());
     struct lookup *jit = lookup_mapped("//anon", (uint32_t)getpid());
     assert_contains(reason_of(jit), "--perf-basic-prof");
-    write_text_file(path, "1000 100 JS:~old a.js:1\r\n\nnonsense\n"
+    write_text_file(path, "1000 100 JS:~old a.js:1\r\n\nnonsense\r"
                           "0x0000000000002000 0x0000000000000010 void A.b(int, int)\n3000 10 hal");
     assert_string_equal(name_at(jit, 0x10ff), "JS:~old a.js:1");
     assert_string_equal(name_at(jit, 0x2000), "void A.b(int, int)");
