@@ -237,12 +237,12 @@ static const char *describe_ending(const struct pevkit_recording *recording)
 }
 
 static struct pevkit_error *add_notice_about(struct pevkit_recording *recording,
-                                             enum pevkit_notice_kind kind, const char *predicate)
+                                             const char *predicate)
 {
     struct pevkit_notices *notices = &recording->description.notices;
     if (text_equal(recording->path, "-"))
-        return notices_add(notices, kind, "standard input %s", predicate);
-    return notices_add(notices, kind, "'%s' %s", recording->path, predicate);
+        return notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "standard input %s", predicate);
+    return notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "'%s' %s", recording->path, predicate);
 }
 
 static struct pevkit_error *add_final_notices(struct pevkit_recording *recording)
@@ -250,7 +250,7 @@ static struct pevkit_error *add_final_notices(struct pevkit_recording *recording
     struct pevkit_notices *notices = &recording->description.notices;
     const char *ending = describe_ending(recording);
     if (ending)
-        TRY(add_notice_about(recording, PEVKIT_NOTICE_INCOMPLETE, ending));
+        TRY(add_notice_about(recording, ending));
     if (recording->malformed_count)
         TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE,
                         "records that are malformed or of no known event were skipped: %s",
@@ -267,7 +267,7 @@ static struct pevkit_error *add_final_notices(struct pevkit_recording *recording
     if (!has_records(recording, PERF_RECORD_SAMPLE) &&
         !has_records(recording, PERF_RECORD_SWITCH) &&
         !has_records(recording, PERF_RECORD_SWITCH_CPU_WIDE))
-        TRY(add_notice_about(recording, PEVKIT_NOTICE_ADVICE, "holds no samples"));
+        TRY(add_notice_about(recording, "holds no samples"));
     return description_complete_events(&recording->description);
 }
 

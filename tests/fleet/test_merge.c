@@ -85,7 +85,7 @@ TEST(the_first_bad_file_is_named)
     assert_int_equal(result.status, 125);
     assert_contains(result.err, "cannot read './2.data'");
     assert_string_equal(result.out, "");
-    assert_contains(shell_ok("pevkit report 1.data cut").err, "'cut': the recording is");
+    assert_contains(shell_ok("pevkit report 1.data cut").err, "'cut' is truncated");
     assert_contains(shell("mkdir none && pevkit report none").err, "holds no recording");
     assert_contains(shell("pevkit report - - < 1.data").err, "only once");
 }
