@@ -22,15 +22,6 @@ static uint64_t nanoseconds_of(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-/* A signal during start-up ends the command. No empty recording may replace the earlier one. */
-static struct pevkit_error *unless_interrupted(struct pevkit_error *error)
-{
-    if (!interruptible_session_signal())
-        return error;
-    pevkit_error_destroy(error);
-    return error_system(EINTR, "the recording did not begin");
-}
-
 struct pevkit_error *record_target(struct invocation *invocation,
                                    const struct pevkit_capture_options *options,
                                    struct recording_file *file, bool show_notices,

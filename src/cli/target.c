@@ -150,3 +150,11 @@ int interruptible_session_signal(void)
 {
     return last_signal;
 }
+
+struct pevkit_error *unless_interrupted(struct pevkit_error *error)
+{
+    if (!last_signal)
+        return error;
+    pevkit_error_destroy(error);
+    return error_system(EINTR, "the measurement did not begin");
+}

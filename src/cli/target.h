@@ -23,6 +23,12 @@ DEFINE_AUTO_VALUE(interruptible_session)
 /* The last of those signals that has come, or 0. */
 int interruptible_session_signal(void);
 
-/* The same for a session that something else owns. */
+/*
+ * For a step of the start-up, which such a signal derails by ending the command. After one, this
+ * gives an error that pevkit exits on silently, with the signal's status, and no file is replaced.
+ */
+MUST_USE struct pevkit_error *unless_interrupted(struct pevkit_error *error);
+
+/* The same handling of signals, for a session that something else owns. */
 void signals_pass_to(struct pevkit_session *session);
 void signals_restore(void);

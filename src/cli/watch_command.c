@@ -181,11 +181,13 @@ static struct pevkit_error *watch_target(struct invocation *invocation,
     AUTO(interruptible_session) struct interruptible_session holder = {0};
     TRY(interruptible_session_init(&holder, target));
     AUTO(pevkit_watcher) struct pevkit_watcher *watcher = NULL;
-    TRY(create_watcher(run, holder.session, invocation->operands, &watcher));
+    TRY(unless_interrupted(create_watcher(run, holder.session, invocation->operands, &watcher)));
     if (recording_pattern)
         pevkit_watcher_record(watcher, fileno(file.stream), file.path, invocation->command_line);
     run->view.start_ns = clock_now_ns();
-    TRY(pevkit_watcher_start(watcher));
+    struct pevkit_error *refusal = pevkit_watcher_start(watcher);
+    if (refusal)
+        return unless_interrupted(refusal);
     if (!run->has_command && !target->duration_ns && isatty(STDERR_FILENO))
         message_print("watching; press Ctrl-C to stop");
 

@@ -120,6 +120,7 @@ TEST(a_closed_pipe_is_reported_at_once)
 struct interrupted_run {
     int status;
     uint64_t elapsed_ns;
+    const char *output;
 };
 
 /* On a terminal of its own, which sends the signal to the whole process group. */
@@ -145,14 +146,16 @@ static struct interrupted_run run_with_ctrl_c(const char *line, uint64_t delay_n
     struct timespec delay = clock_timespec(delay_ns);
     if (ppoll(&(struct pollfd){.fd = terminal}, 1, &delay, NULL) == 0)
         assert_int_equal(write(terminal, "\003", 1), 1);
-    for (char text[4096]; read(terminal, text, sizeof text) > 0;)
-        continue;
+    const char *output = "";
+    char text[4096];
+    for (ssize_t size; (size = read(terminal, text, sizeof text)) > 0;)
+        output = format("%s%.*s", output, (int)size, text);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     close(terminal);
     return (struct interrupted_run){WIFEXITED(status) ? WEXITSTATUS(status)
                                                       : 128 + WTERMSIG(status),
-                                    clock_now_ns() - start_ns};
+                                    clock_now_ns() - start_ns, output};
 }
 
 static void assert_only_whole_results(void)
@@ -179,9 +182,9 @@ TEST(ctrl_c_at_any_moment_loses_and_leaves_nothing)
             uint64_t delay_ns = (random_next(&seed) % whole.elapsed_ns) >> (round % 3);
             bool sleeps = round % 2;
             const char *line = format("%s %s", commands[i], sleeps ? "sleep 60" : "true");
-            int status = run_with_ctrl_c(line, delay_ns).status;
-            if (status != 128 + SIGINT && (status != 0 || sleeps))
-                fail_msg("`%s` gave %d after %s", line, status, text_of_duration(delay_ns).text);
+            struct interrupted_run run = run_with_ctrl_c(line, delay_ns);
+            if (run.status != 128 + SIGINT && (run.status != 0 || sleeps))
+                fail_msg("`%s` gave %d: %.600s", line, run.status, run.output);
             assert_only_whole_results();
         }
     }
