@@ -1,5 +1,6 @@
 #include "session/placement.h"
 
+#include "event/trial.h"
 #include "kernel/perf_control.h"
 #include "session/attach.h"
 
@@ -140,6 +141,13 @@ static struct pevkit_error *open_group(const struct placer *placer, size_t leade
     return NULL;
 }
 
+/* A member whose thread has exited since the leader's open is refused with ENODEV. */
+static bool failed_by_exit(const struct pevkit_error *error, pid_t tid)
+{
+    return pevkit_error_errno(error) == ESRCH ||
+           trial_errno(placement_dummy_spec().attr, (struct event_place){tid, -1, -1, 0}) == ESRCH;
+}
+
 /* Opens the groups that follow threads on `tid`, or with -1 all the others. */
 static struct pevkit_error *open_groups(const struct placer *placer, pid_t tid, bool inherit)
 {
@@ -148,7 +156,7 @@ static struct pevkit_error *open_groups(const struct placer *placer, pid_t tid, 
         if (follows_threads(placement, placement->events[i]) != (tid >= 0))
             continue;
         struct pevkit_error *error = open_group(placer, i, tid, inherit);
-        if (error && (tid < 0 || pevkit_error_errno(error) != ESRCH))
+        if (error && (tid < 0 || !failed_by_exit(error, tid)))
             return error;
         if (error_discard(error))
             break;

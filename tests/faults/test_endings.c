@@ -208,7 +208,25 @@ TEST(a_target_may_die_during_the_attach)
     assert_string_equal(shell("ls | grep -v 'perf.data$' | grep -v old").out, "");
 }
 
-TEST_MAIN(CASE(a_killed_record_leaves_a_file_for_both_readers), CASE(a_killed_wall_record_does),
+TEST(a_target_may_die_while_its_group_is_opened)
+{
+    const char *events = "faults:u";
+    for (int i = 0; i < 8; i++)
+        events = format("%s,%s", events, events);
+    /* The first 256 descriptors are for trials. */
+    for (int round = 0; round < 8; round++) {
+        struct shell_result result =
+            shell("sleep 60 & target=$!; pevkit stat -e %s -p $target & "
+                  "while [ -e /proc/$!/exe ] && [ ! -e /proc/$!/fd/280 ]; do :; done; "
+                  "kill -9 $target; wait $!",
+                  events);
+        if (result.status != 0)
+            assert_contains(result.err, "the target exited");
+    }
+}
+
+TEST_MAIN(CASE(a_target_may_die_while_its_group_is_opened),
+          CASE(a_killed_record_leaves_a_file_for_both_readers), CASE(a_killed_wall_record_does),
           CASE(a_killed_sched_record_does), CASE(a_killed_ptrace_record_does),
           CASE(the_target_outlives_stat_and_top),
           CASE(a_full_disk_is_reported_at_once_and_keeps_the_start),
