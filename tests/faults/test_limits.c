@@ -15,13 +15,15 @@ TEST(storms_of_threads_and_forks_are_measured)
     const char *const commands[] = {"record", "record --wall", "sched record", "stat"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         struct shell_result result = shell_ok(
-            "ulimit -n 256; pevkit %s -- sh -c 'churn 40 8 0 & churn 40 8 0 & churn 80 0 0; wait'",
+            "ulimit -n 256; pevkit %s -- sh -c 'churn 40 8 0 & churn 40 8 0 & churn 80 0 0; wait; "
+            "two_phases 30 0'",
             commands[i]);
-        assert_string_equal(result.out, "churned\nchurned\nchurned\n");
+        assert_string_equal(result.out, "churned\nchurned\nchurned\nstarted\n");
         assert_lacks(result.err, "not measured");
         assert_lacks(result.err, "was not counted");
         if (i < 3)
-            assert_contains(shell_ok("pevkit %s", i < 2 ? "script" : "sched latency").out, "churn");
+            assert_contains(shell_ok("pevkit %s", i < 2 ? "script" : "sched latency").out,
+                            i < 2 ? "first_phase" : "churn");
     }
 }
 
