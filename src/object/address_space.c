@@ -1,5 +1,6 @@
 #include "object/address_space.h"
 
+#include "base/hash_map.h"
 #include "base/vector.h"
 
 enum {
@@ -15,12 +16,40 @@ struct range {
     uint64_t bias; /* added to an address, it gives the offset */
 };
 
-struct address_space {
-    /* Disjoint, and highest first: the kernel maps downwards, so a new one tends to come last. */
-    VECTOR(struct range) ranges;
+/*
+ * Disjoint ranges in a treap whose nodes forked processes share, so that in whatever order they
+ * map and fork, a mapping costs O(log n) in time and memory. A shared node is never changed.
+ */
+struct node {
+    struct range range;
+    struct node *lower;
+    struct node *higher;
+    uint32_t count; /* of itself and all below it */
+    uint32_t priority;
     size_t references;
-    uint32_t hints[HINT_COUNT]; /* where nearby addresses were last found; checked before use */
 };
+
+struct address_space {
+    struct node *root;
+    size_t references;
+    const struct range *hints[HINT_COUNT]; /* where nearby addresses were last found */
+};
+
+static struct node *share_node(struct node *node)
+{
+    if (node)
+        node->references++;
+    return node;
+}
+
+static void release_node(struct node *node)
+{
+    if (!node || --node->references > 0)
+        return;
+    release_node(node->lower);
+    release_node(node->higher);
+    free(node);
+}
 
 struct address_space *address_space_share(struct address_space *space)
 {
@@ -33,78 +62,138 @@ void address_space_destroy(struct address_space *space)
 {
     if (!space || --space->references > 0)
         return;
-    vector_deinit(&space->ranges);
+    release_node(space->root);
     free(space);
 }
 
-/* The index of the first range that starts at or below the address. */
-static size_t first_at_or_below(const struct address_space *space, uint64_t address)
+static uint32_t count_of(const struct node *node)
 {
-    size_t low = 0;
-    for (size_t high = space->ranges.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (space->ranges.items[middle].start > address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return node ? node->count : 0;
 }
 
-static bool holds(const struct address_space *space, size_t index, uint64_t address)
+static uint64_t end_of(const struct range *range)
 {
-    return index < space->ranges.count &&
-           address - space->ranges.items[index].start < space->ranges.items[index].length;
+    return range->start + range->length;
+}
+
+/* The highest range that starts at or below the address; one without a module if there is none. */
+static const struct range *at_or_below(const struct address_space *space, uint64_t address)
+{
+    static const struct range none;
+    const struct range *found = &none;
+    for (const struct node *node = space ? space->root : NULL; node;) {
+        bool is_below = node->range.start <= address;
+        found = is_below ? &node->range : found;
+        node = is_below ? node->higher : node->lower;
+    }
+    return found;
 }
 
 struct location address_space_locate(struct address_space *space, uint64_t address)
 {
     if (UNLIKELY(!space))
         return (struct location){NULL, address};
-    uint32_t *hint = &space->hints[(address >> HINT_SHIFT) % HINT_COUNT];
-    if (UNLIKELY(!holds(space, *hint, address))) {
-        size_t index = first_at_or_below(space, address);
-        if (!holds(space, index, address))
+    const struct range **hint = &space->hints[(address >> HINT_SHIFT) % HINT_COUNT];
+    const struct range *range = *hint;
+    if (UNLIKELY(!range || address - range->start >= range->length)) {
+        range = at_or_below(space, address);
+        if (address - range->start >= range->length)
             return (struct location){NULL, address};
-        *hint = (uint32_t)index;
+        *hint = range;
     }
-    const struct range *range = &space->ranges.items[*hint];
     return (struct location){range->module, address + range->bias};
 }
 
 bool address_space_mapping(const struct address_space *space, size_t index,
                            struct pevkit_mapping *mapping)
 {
-    if (!space || index >= space->ranges.count)
+    if (!space || index >= count_of(space->root))
         return false;
-    const struct range *range = &space->ranges.items[space->ranges.count - 1 - index];
-    *mapping = module_as_mapping(range->module);
-    mapping->start = range->start;
-    mapping->length = range->length;
-    mapping->file_offset = range->start + range->bias;
+    const struct node *node = space->root;
+    for (size_t before; index != (before = count_of(node->lower));) {
+        node = index < before ? node->lower : node->higher;
+        index -= index < before ? 0 : before + 1;
+    }
+    *mapping = module_as_mapping(node->range.module);
+    mapping->start = node->range.start;
+    mapping->length = node->range.length;
+    mapping->file_offset = node->range.start + node->range.bias;
     return true;
+}
+
+/* The next three take the references that they are given. Without memory, they lose ranges. */
+
+static struct node *own_node(struct node *node, bool *failed)
+{
+    if (!node || node->references == 1)
+        return node;
+    node->references--;
+    struct node *copy = malloc(sizeof *copy);
+    *failed |= !copy;
+    if (copy)
+        *copy = (struct node){node->range, share_node(node->lower), share_node(node->higher),
+                              node->count, node->priority,          1};
+    return copy;
+}
+
+struct halves {
+    struct node *lower;
+    struct node *higher;
+};
+
+/* The lower half has the ranges that start below the address. */
+static struct halves split(struct node *node, uint64_t address, bool *failed)
+{
+    if (!(node = own_node(node, failed)))
+        return (struct halves){0};
+    bool is_lower = node->range.start < address;
+    struct halves halves = split(is_lower ? node->higher : node->lower, address, failed);
+    struct node **half = is_lower ? &halves.lower : &halves.higher;
+    *(is_lower ? &node->higher : &node->lower) = *half;
+    node->count = count_of(node->lower) + 1 + count_of(node->higher);
+    *half = node;
+    return halves;
+}
+
+static struct node *join(struct node *lower, struct node *higher, bool *failed)
+{
+    if (!lower || !higher)
+        return lower ?: higher;
+    bool lower_leads = lower->priority > higher->priority;
+    struct node *top = own_node(lower_leads ? lower : higher, failed);
+    if (!top)
+        return lower_leads ? higher : lower;
+    if (lower_leads)
+        top->higher = join(top->higher, higher, failed);
+    else
+        top->lower = join(lower, top->lower, failed);
+    top->count = count_of(top->lower) + 1 + count_of(top->higher);
+    return top;
+}
+
+static struct node *new_node(struct range range, bool *failed)
+{
+    struct node *node = malloc(sizeof *node);
+    *failed |= !node;
+    if (!node)
+        return NULL;
+    /* The heap's address is one that no recording can foresee, and so unbalance the tree. */
+    uint64_t priority = hash_u64(hash_u64((uintptr_t)node) ^ range.start);
+    *node = (struct node){range, .count = 1, .priority = (uint32_t)priority, .references = 1};
+    return node;
 }
 
 static struct pevkit_error *make_private(struct address_space **space)
 {
     if (*space && (*space)->references == 1)
         return NULL;
-    AUTO(address_space) struct address_space *copy = calloc(1, sizeof *copy);
+    struct address_space *copy = calloc(1, sizeof *copy);
     TRY_ALLOC(copy);
     copy->references = 1;
-    size_t count = *space ? (*space)->ranges.count : 0;
-    if (count) {
-        TRY(vector_extend_to(&copy->ranges, count));
-        memcpy(copy->ranges.items, (*space)->ranges.items, count * sizeof(struct range));
-    }
+    copy->root = *space ? share_node((*space)->root) : NULL;
     address_space_destroy(*space);
-    *space = TAKE(copy);
+    *space = copy;
     return NULL;
-}
-
-static uint64_t end_of(const struct range *range)
-{
-    return range->start + range->length;
 }
 
 /* What takes the place of the ranges that a new one touches, highest first. */
@@ -128,37 +217,27 @@ static void keep(struct replacement *replacement, struct range range, uint64_t s
 
 static struct pevkit_error *insert(struct address_space *space, struct range added)
 {
-    TRY(vector_reserve(&space->ranges, space->ranges.count + 2));
-    struct range *ranges = space->ranges.items;
-    size_t first = first_at_or_below(space, end_of(&added));
-    size_t end = first;
-    while (end < space->ranges.count && end_of(&ranges[end]) >= added.start)
-        end++;
-
+    struct range top = *at_or_below(space, end_of(&added));
+    struct range bottom = added.start ? *at_or_below(space, added.start - 1) : (struct range){0};
+    if (end_of(&bottom) < added.start)
+        bottom.module = NULL;
     struct replacement replacement = {0};
-    if (first < end)
-        keep(&replacement, ranges[first], end_of(&added), end_of(&ranges[first]));
+    keep(&replacement, top, end_of(&added), end_of(&top));
     keep(&replacement, added, added.start, end_of(&added));
-    if (first < end)
-        keep(&replacement, ranges[end - 1], ranges[end - 1].start, added.start);
+    keep(&replacement, bottom, bottom.start, added.start);
 
-    size_t count = space->ranges.count - (end - first) + replacement.count;
-    if (count > MOST_RANGES)
+    bool failed = false;
+    struct halves outer = split(space->root, bottom.module ? bottom.start : added.start, &failed);
+    struct halves inner = split(outer.higher, top.start + 1, &failed);
+    release_node(inner.lower);
+    for (size_t i = 0; i < replacement.count; i++)
+        inner.higher = join(new_node(replacement.ranges[i], &failed), inner.higher, &failed);
+    space->root = join(outer.lower, inner.higher, &failed);
+    memset(space->hints, 0, sizeof space->hints);
+    if (count_of(space->root) > MOST_RANGES)
         return error_new(PEVKIT_ERROR_LIMIT, "a process has more than %d mappings of code",
                          MOST_RANGES);
-    if (count != space->ranges.count)
-        memmove(ranges + first + replacement.count, ranges + end,
-                (space->ranges.count - end) * sizeof *ranges);
-    memcpy(ranges + first, replacement.ranges, replacement.count * sizeof *ranges);
-    space->ranges.count = count;
-    return NULL;
-}
-
-static bool overlaps(const struct address_space *space, const struct range *range)
-{
-    size_t index = space ? first_at_or_below(space, end_of(range) - 1) : 0;
-    return space && index < space->ranges.count &&
-           end_of(&space->ranges.items[index]) > range->start;
+    return failed ? error_no_memory() : NULL;
 }
 
 struct pevkit_error *address_space_map(struct address_space **space, uint64_t start,
@@ -166,7 +245,8 @@ struct pevkit_error *address_space_map(struct address_space **space, uint64_t st
 {
     struct range added = {start, MINIMUM(length, UINT64_MAX - start), first.module,
                           first.offset - start};
-    if (added.length == 0 || (!added.module && !overlaps(*space, &added)))
+    if (added.length == 0 ||
+        (!added.module && end_of(at_or_below(*space, end_of(&added) - 1)) <= start))
         return NULL;
     TRY(make_private(space));
     return insert(*space, added);
