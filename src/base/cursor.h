@@ -29,7 +29,7 @@ static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
         return NULL;
     }
     const uint8_t *start = cursor->position;
-    cursor->position += size;
+    cursor->position = size ? start + size : start; /* not even 0 may be added to NULL */
     cursor->remaining -= size;
     return start;
 }
