@@ -62,7 +62,7 @@ struct pevkit_error *module_table_set_symfs(struct module_table *table, const ch
     if (fd < 0)
         return error_system(errno, "cannot use '%s' as the root of the recorded files", folder);
     close_and_forget(&table->search.symfs.fd);
-    table->search.symfs.fd = fd;
+    table->search.symfs = (struct file_root){fd, .confined = true};
     return NULL;
 }
 
