@@ -152,6 +152,28 @@ static struct pevkit_error *not_elf(void)
     return error_new(PEVKIT_ERROR_FORMAT, "it is not an ELF file");
 }
 
+/* libelf may copy each section, so many that share their bytes would multiply the file. */
+static bool sections_overlap(const struct image *image)
+{
+    uint64_t total = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+            header.sh_offset <= image->size && header.sh_size <= image->size - header.sh_offset)
+            total += header.sh_size;
+    return total / 2 > image->size;
+}
+
+/* libelf would unpack a string table by itself, without our limit; no linker packs one. */
+static void hide_packed_strings(const struct image *image)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB &&
+            header.sh_flags & SHF_COMPRESSED)
+            image_hide_section(section);
+}
+
 /* libelf reads the section headers when it begins, so it begins again once they are there. */
 static struct pevkit_error *read_headers(struct image *image)
 {
@@ -164,6 +186,9 @@ static struct pevkit_error *read_headers(struct image *image)
     image_load(image, header->e_shoff, gelf_fsize(image->elf, ELF_T_SHDR, header->e_shnum, 1));
     if (!begin_elf(image))
         return not_elf();
+    if (sections_overlap(image))
+        return error_new(PEVKIT_ERROR_LIMIT, "its sections add up to over twice its size");
+    hide_packed_strings(image);
     image_load_section(image, elf_getscn(image->elf, header->e_shstrndx));
     find_build_id(image);
     return NULL;
@@ -182,7 +207,7 @@ static struct pevkit_error *reserve(struct image *image, size_t size)
     if (size > LARGEST_FILE)
         return error_new(PEVKIT_ERROR_LIMIT, "it is larger than the limit of 64 GB");
     image->size = size;
-    TRY_ALLOC(image->bytes = map(size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1));
+    TRY_ALLOC(image->bytes = map(size + IMAGE_PADDING, PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1));
     return NULL;
 }
 
@@ -223,7 +248,7 @@ void image_destroy(struct image *image)
         free(*section);
     vector_deinit(&image->unpacked_sections);
     if (image->bytes)
-        munmap(image->bytes, image->size);
+        munmap(image->bytes, image->size + IMAGE_PADDING);
     if (image->file)
         munmap(image->file, image->size);
     free(image->loaded);

@@ -12,6 +12,11 @@
 #include <gelf.h>
 #include <pevkit/record.h>
 
+/* Zeros follow the file and each unpacked section: libdw trusts a section's last string to end. */
+enum {
+    IMAGE_PADDING = 64
+};
+
 struct image {
     Elf *elf;
     GElf_Ehdr header;
@@ -25,6 +30,7 @@ struct image {
     bool has_tables;
     VECTOR(void *) unpacked_sections;
     uint64_t unpacked_size;
+    bool is_over_limit; /* a section was left out for what it would unpack to */
 };
 
 /* These load the headers and notes. The descriptor stays the caller's, and may be closed. */

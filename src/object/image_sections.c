@@ -27,15 +27,21 @@ Elf_Scn *image_find_section(const struct image *image, const char *name)
     return NULL;
 }
 
+static bool may_unpack(struct image *image, uint64_t size)
+{
+    bool fits = size <= unpack_limit(image->size) - image->unpacked_size;
+    image->unpacked_size += fits ? size : 0;
+    image->is_over_limit |= !fits;
+    return fits;
+}
+
 static void *unpack_contents(struct image *image, const Elf_Data *data, const GElf_Chdr *packing)
 {
     size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    if (data->d_size < skipped ||
-        packing->ch_size > unpack_limit(image->size) - image->unpacked_size)
+    if (data->d_size < skipped || !may_unpack(image, packing->ch_size))
         return NULL;
     struct cursor packed = cursor_over((uint8_t *)data->d_buf + skipped, data->d_size - skipped);
-    image->unpacked_size += packing->ch_size;
-    AUTO_FREE void *contents = malloc(packing->ch_size + 1);
+    AUTO_FREE void *contents = calloc(packing->ch_size + IMAGE_PADDING, 1);
     bool unpacked =
         contents &&
         ((packing->ch_type == ELFCOMPRESS_ZLIB &&
@@ -67,15 +73,12 @@ Elf_Data *image_load_section(struct image *image, Elf_Scn *section)
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
         return NULL;
-    /* libelf would unpack a string table by itself, without our limit; no linker packs one. */
-    bool is_packed = header.sh_flags & SHF_COMPRESSED;
-    if ((is_packed && header.sh_type == SHT_STRTAB) ||
-        !image_load(image, header.sh_offset, header.sh_size)) {
+    if (!image_load(image, header.sh_offset, header.sh_size)) {
         image_hide_section(section);
         return NULL;
     }
     Elf_Data *data = elf_getdata(section, NULL);
-    if (data && is_packed)
+    if (data && header.sh_flags & SHF_COMPRESSED)
         unpack_section(image, section, &header, data);
     return data && data->d_buf ? data : NULL;
 }
@@ -129,6 +132,17 @@ void image_load_tables(struct image *image)
     }
 }
 
+/* libdw unpacks GNU's older format by itself: "ZLIB", a big-endian size, and the stream. */
+static bool load_dwarf_section(struct image *image, Elf_Scn *section, const char *name)
+{
+    const Elf_Data *data = image_load_section(image, section);
+    if (!data || !text_starts_with(name, ".z"))
+        return data;
+    struct cursor packed = cursor_over(data->d_buf, data->d_size);
+    cursor_take(&packed, strlen("ZLIB"));
+    return may_unpack(image, be64toh(cursor_u64(&packed)));
+}
+
 void image_load_dwarf(struct image *image)
 {
     /* A third of the bytes, and nothing that a profile or a watch asks about. */
@@ -138,9 +152,9 @@ void image_load_dwarf(struct image *image)
         const char *name = describe(image, section, &header);
         const char *part = dwarf_part(name);
         /* libdw would open the link's path by itself, whatever lies there. */
-        if (strstr(name, "gnu_debugaltlink") || (part && starts_with_any(part, unwanted)))
+        bool is_unwanted = strstr(name, "gnu_debugaltlink") || strstr(name, ".gnu.debuglto_") ||
+                           (part && starts_with_any(part, unwanted));
+        if (is_unwanted || (part && !load_dwarf_section(image, section, name)))
             image_hide_section(section);
-        else if (part)
-            image_load_section(image, section);
     }
 }

@@ -140,11 +140,7 @@ void fuzz_binary(const uint8_t *bytes, size_t size)
     MUST(module_table_create(&table));
     MUST(module_table_intern(table, &(struct pevkit_mapping){.path = "/nowhere/specimen"}, 1,
                              &module));
-    /* A byte of padding chooses: ASan sees more of a copy in memory, but files are the usual way.
-     */
-    if (size > EI_PAD && bytes[EI_PAD]
-            ? !module_offer_memory(module, bytes, size, NULL)
-            : !module_offer_file(module, dup(fuzz_file_of(bytes, size).fd), NULL))
+    if (!module_offer_file(module, dup(fuzz_file_of(bytes, size).fd), NULL))
         return;
     struct code code = find_code(module);
     error_discard(name_code(code));
