@@ -121,6 +121,13 @@ bool object_has_changed(const struct object *object)
     return object->image->changed;
 }
 
+bool object_is_over_limit(const struct object *object)
+{
+    return object->image->is_over_limit ||
+           (object->debug_image && object->debug_image->is_over_limit) ||
+           (object->shared_image && object->shared_image->is_over_limit);
+}
+
 uint16_t object_machine(const struct object *object)
 {
     return object->image->header.e_machine;

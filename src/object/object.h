@@ -39,6 +39,9 @@ Elf_Scn *object_find_section(const struct object *object, const char *name);
 /* Whether the file was truncated or written over before all that was asked for had been read. */
 bool object_has_changed(const struct object *object);
 
+/* Whether a section of it or of its debug files was left out for what it would unpack to. */
+bool object_is_over_limit(const struct object *object);
+
 uint16_t object_machine(const struct object *object); /* EM_* */
 const struct pevkit_build_id *object_build_id(const struct object *object);
 

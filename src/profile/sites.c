@@ -167,6 +167,7 @@ struct pevkit_error *site_table_explain_missing(struct site_table *table,
                                                 struct pevkit_notices *notices)
 {
     AUTO_VECTOR struct unnamed_modules modules = {0};
+    TRY(symbolizer_explain_limits(table->symbolizer, notices));
     TRY(list_unnamed(table, &modules));
     struct unnamed_module *list = modules.list.items;
     size_t count = MINIMUM(modules.list.count, MOST_MODULES_EXPLAINED);

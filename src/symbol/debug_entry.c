@@ -15,14 +15,15 @@ const char *entry_text(Dwarf_Die *entry, unsigned attribute)
 }
 
 struct pevkit_error *entry_add_ranges(Dwarf_Die *entry, uint64_t split_base, uint64_t value,
-                                      struct range_map *map)
+                                      struct range_map *map, size_t *budget)
 {
     if (split_base && !libdw.dwarf_hasattr(entry, DW_AT_ranges))
         split_base = 0;
     Dwarf_Addr base = 0;
     Dwarf_Addr start;
     Dwarf_Addr end;
-    for (ptrdiff_t at = 0; (at = libdw.dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
+    for (ptrdiff_t at = 0; *budget && (at = libdw.dwarf_ranges(entry, at, &base, &start, &end)) > 0;
+         --*budget) {
         uint64_t shift = base == 0 ? split_base : 0;
         if (!is_discarded(start + shift, end + shift))
             TRY(range_map_add(map, start + shift, end + shift, value));

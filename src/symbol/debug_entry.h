@@ -21,9 +21,13 @@ static inline bool is_discarded(uint64_t start, uint64_t end)
     return start <= 1 || start >= end;
 }
 
-/* Adds each range of the entry's code with `value`. `split_base` is 0 outside a split unit. */
+/*
+ * Adds each range of the entry's code with `value`. `split_base` is 0 outside a split unit. Entries
+ * can share one long list, so each range is taken from `*budget`, and none is read once that is 0.
+ */
 MUST_USE struct pevkit_error *entry_add_ranges(Dwarf_Die *entry, uint64_t split_base,
-                                               uint64_t value, struct range_map *map);
+                                               uint64_t value, struct range_map *map,
+                                               size_t *budget);
 
 /* Visits the entries below a root in order, passing over the children that are not asked for. */
 struct entry_walk {

@@ -4,6 +4,10 @@
 #include "symbol/function_names.h"
 #include "symbol/line_table.h"
 
+enum {
+    FREE_RANGES = 1 << 20 /* and one for each byte of the file */
+};
+
 /* A function, or a call that was inlined into it. */
 struct scope {
     Dwarf_Die entry;
@@ -41,6 +45,7 @@ struct debug_info {
      */
     struct range_map unit_ranges;
     bool has_asked_every_unit;
+    size_t range_budget;
     struct hash_map units;     /* by that value */
     struct hash_map functions; /* by their entries' places in memory */
     struct function_names names;
@@ -95,6 +100,8 @@ struct pevkit_error *debug_info_create(struct object *object, struct debug_info 
     TRY_ALLOC(*info = calloc(1, sizeof **info));
     (*info)->object = object;
     (*info)->dwarf = dwarf;
+    elf_rawfile(libdw.dwarf_getelf(dwarf), &(*info)->range_budget);
+    (*info)->range_budget += FREE_RANGES;
     (*info)->line_sections = line_sections_of(libdw.dwarf_getelf(dwarf));
     return read_address_index(*info);
 }
@@ -108,7 +115,8 @@ static struct pevkit_error *ask_every_unit(struct debug_info *info)
     for (Dwarf_CU *unit = NULL;
          libdw.dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            TRY(entry_add_ranges(&entry, 0, ~libdw.dwarf_dieoffset(&entry), &info->unit_ranges));
+            TRY(entry_add_ranges(&entry, 0, ~libdw.dwarf_dieoffset(&entry), &info->unit_ranges,
+                                 &info->range_budget));
     return range_map_finish(&info->unit_ranges);
 }
 
@@ -147,8 +155,8 @@ static struct pevkit_error *search_unit(struct debug_info *info, struct unit *un
         if (tag != DW_TAG_subprogram)
             continue;
         size_t range_count = unit->function_ranges.ranges.count;
-        TRY(entry_add_ranges(entry, unit->split_base, unit->functions.count,
-                             &unit->function_ranges));
+        TRY(entry_add_ranges(entry, unit->split_base, unit->functions.count, &unit->function_ranges,
+                             &info->range_budget));
         if (unit->function_ranges.ranges.count > range_count)
             TRY(vector_push(&unit->functions, *entry));
     }
@@ -172,7 +180,8 @@ static struct pevkit_error *read_scopes(struct debug_info *info, const struct un
             continue;
         *scope = (uint32_t)function->scopes.count;
         TRY(vector_push(&function->scopes, (struct scope){.entry = *entry, .caller = scope[-1]}));
-        TRY(entry_add_ranges(entry, unit->split_base, *scope, &function->innermost));
+        TRY(entry_add_ranges(entry, unit->split_base, *scope, &function->innermost,
+                             &info->range_budget));
     }
     return range_map_finish(&function->innermost);
 }
@@ -221,6 +230,11 @@ static struct pevkit_error *add_frames(struct debug_info *info, struct function 
     }
 }
 
+bool debug_info_is_over_limit(const struct debug_info *info)
+{
+    return info && info->range_budget == 0;
+}
+
 struct pevkit_error *debug_info_find(struct debug_info *info, uint64_t address, bool with_lines,
                                      struct source_frames *frames)
 {
@@ -238,6 +252,8 @@ struct pevkit_error *debug_info_find(struct debug_info *info, uint64_t address, 
     }
     struct function *function;
     TRY(find_function(info, unit, address, &function));
+    if (debug_info_is_over_limit(info))
+        return NULL;
     if (!function)
         return vector_push(&frames->list, frame);
     return add_frames(info, function, with_lines ? unit->lines : NULL, address, frame, frames);

@@ -17,3 +17,6 @@ void debug_info_destroy(struct debug_info *info);
 /* Appends the frames at an address, innermost first; none if the DWARF does not cover it. */
 MUST_USE struct pevkit_error *debug_info_find(struct debug_info *info, uint64_t address,
                                               bool with_lines, struct source_frames *frames);
+
+/* Whether it has stopped giving frames, for the number of address ranges. `info` may be NULL. */
+bool debug_info_is_over_limit(const struct debug_info *info);

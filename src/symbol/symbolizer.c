@@ -24,6 +24,7 @@ struct symbolizer {
     struct hash_map generated;             /* by pid */
     struct kernel_names *kernel;
     bool is_other_kernel;
+    const struct module *over_limit; /* the last whose DWARF was */
     struct string_table strings;
     struct source_frames frames;
     struct buffer scratch;
@@ -244,9 +245,26 @@ static struct pevkit_error *find_in_debug_info(struct symbolizer *symbolizer,
     struct module_names *names;
     TRY(names_of(symbolizer, location.module, &names));
     TRY(open_debug_info(names, object));
-    if (!names->debug_info)
+    if (names->debug_info)
+        TRY(debug_info_find(names->debug_info, address, with_lines, &symbolizer->frames));
+    if (object_is_over_limit(object) || debug_info_is_over_limit(names->debug_info))
+        symbolizer->over_limit = location.module;
+    return NULL;
+}
+
+struct pevkit_error *symbolizer_explain_limits(const struct symbolizer *symbolizer,
+                                               struct pevkit_notices *notices)
+{
+    const struct module *module = symbolizer->over_limit;
+    if (!module)
         return NULL;
-    return debug_info_find(names->debug_info, address, with_lines, &symbolizer->frames);
+    bool has_too_many_ranges =
+        debug_info_is_over_limit(symbolizer->modules.items[module->id]->debug_info);
+    return notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES,
+                       "inlined frames and lines are missing in %s: its DWARF %s", module->path,
+                       has_too_many_ranges
+                           ? "is over the limit of a million address ranges plus one for each byte"
+                           : "unpacks to over the limit of 64 MB plus 64 times the file's size");
 }
 
 struct pevkit_error *symbolizer_find_source(struct symbolizer *symbolizer, struct location location,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/notices.h"
 #include "object/module.h"
 
 struct symbolizer;
@@ -107,3 +108,7 @@ MUST_USE struct pevkit_error *symbolizer_demangle(struct symbolizer *symbolizer,
 
 /* Why a module's names are missing and what would supply them, as a sentence; or NULL. */
 const char *symbolizer_missing_reason(struct symbolizer *symbolizer, struct module *module);
+
+/* Adds a notice if some DWARF was left unread because it is over a limit. */
+MUST_USE struct pevkit_error *symbolizer_explain_limits(const struct symbolizer *symbolizer,
+                                                        struct pevkit_notices *notices);
