@@ -15,6 +15,7 @@
 #define TASK_FIELDS FIELD("char comm[16]", 8, 16) FIELD("pid_t pid", 24, 4)
 
 enum {
+    PID = 4200000, /* above any real one */
     CODE = 0x400000,
     STACK = 0x7000000,
     MOST_EVENTS = 4,
@@ -102,7 +103,7 @@ static void add(struct recording *file, size_t event, uint32_t tid, struct pevki
 {
     record.id = event + 1;
     record.time = file->time += 500000;
-    record.pid = 4200000; /* above any real one */
+    record.pid = PID;
     record.tid = record.pid + tid;
     record.misc |= PERF_RECORD_MISC_USER;
     MUST(record_encode(&file->attrs[event], &record, &file->records));
@@ -124,8 +125,8 @@ static void add_sample(struct recording *file, size_t event, uint32_t tid, uint6
         uint32_t id, state;
         char next_name[16];
         uint32_t next_id, path, padding;
-    } raw = {0,        4200000 + tid, "first",        4200000 + (event ? !tid : tid),
-             step % 3, "other",       4200000 + !tid, 6 << 16 | 8};
+    } raw = {0,        PID + tid, "first",    PID + (event ? !tid : tid),
+             step % 3, "other",   PID + !tid, 6 << 16 | 8};
     struct pevkit_sample sample = {.ip = code[0],
                                    .period = 250000,
                                    .read_values = (uint64_t[]){2, step * 7, 1, step * 9, event + 1},
@@ -156,21 +157,50 @@ static void add_name(struct buffer *out, const char *module, uint64_t offset, co
     record_end(out, start);
 }
 
+static void add_generated_name(struct buffer *out, uint64_t since, const char *name)
+{
+    size_t start = note_begin(out, NOTE_GENERATED_NAME);
+    buffer_append_u32(out, PID);
+    buffer_append(out, (uint64_t[]){since, 0x1000, 64}, 3 * sizeof(uint64_t));
+    buffer_append(out, name, strlen(name) + 1);
+    record_end(out, start);
+}
+
+static void add_feature(struct buffer *out, enum feature feature, const char *entry, uint32_t size)
+{
+    size_t start = record_begin(out, TOOL_FEATURE);
+    buffer_append_u64(out, feature);
+    buffer_append_u32(out, size);
+    buffer_append(out, entry, size);
+    record_end(out, start);
+}
+
+static void add_simpleperf_names(struct buffer *out)
+{
+    static const char fixed[] = "/gone\0\2\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0@\0\0\0\0\0\0\0@\0\0\0f";
+    static const char message[] = "\n\5/gone\20\2\30\0\"\7\10@\20@\32\1g2\2\10";
+    add_feature(out, FEATURE_SIMPLEPERF_FILES, fixed, sizeof fixed);
+    add_feature(out, FEATURE_SIMPLEPERF_FILE_MESSAGES, message, sizeof message);
+}
+
 static void add_records(struct recording *file, const struct kind *kind)
 {
     add_name(&file->records, "/gone", 0, "_ZN1a1bEi");
-    add_name(&file->records, "//anon", 0x1000, "generated");
+    add_generated_name(&file->records, 0, "listed");
+    add_generated_name(&file->records, file->time, "dumped");
+    add_simpleperf_names(&file->records);
     add(file, 0, 0,
         (struct pevkit_record){PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, .comm = {"first"}});
     const struct pevkit_mapping mappings[] = {
         {CODE, 0x2000, 0, "/gcc", .protection = PROT_EXEC},
         {CODE + 0x2000, 64, 0, "/gone", .protection = PROT_EXEC},
+        {0x8000, 64, 0, "/jit-1.dump", .protection = PROT_EXEC},
         {0x1000, 64, 0, "//anon", .protection = PROT_EXEC}};
     for (size_t i = 0; i < COUNT_OF(mappings); i++)
         add(file, 0, 0,
             (struct pevkit_record){i == 1 ? PERF_RECORD_MMAP : PERF_RECORD_MMAP2,
                                    .mapping = mappings[i]});
-    add(file, 0, 1, (struct pevkit_record){PERF_RECORD_FORK, .task = {4200000, 4200000}});
+    add(file, 0, 1, (struct pevkit_record){PERF_RECORD_FORK, .task = {PID, PID}});
     for (uint32_t step = 0, tid = 0; step < STEPS; step++) {
         add_sample(file, step % file->header.event_count, tid, step);
         if (step % 3)
@@ -184,7 +214,7 @@ static void add_records(struct recording *file, const struct kind *kind)
         record_end(&file->records, record_begin(&file->records, TOOL_FINISHED_ROUND));
     }
     add(file, 0, 0, (struct pevkit_record){PERF_RECORD_LOST, .lost = {3}});
-    add(file, 0, 1, (struct pevkit_record){PERF_RECORD_EXIT, .task = {4200000, 4200000}});
+    add(file, 0, 1, (struct pevkit_record){PERF_RECORD_EXIT, .task = {PID, PID}});
 }
 
 static void lay_out(const struct recording *file, enum layout layout, struct buffer *out)

@@ -5,6 +5,9 @@
 #include "expression/expression.h"
 #include "symbol/symbolizer.h"
 #include "unwind/unwinder.h"
+#include <fcntl.h>
+
+#define SPECIMEN_PATH "/proc/self/cwd/specimen"
 
 enum {
     CODE_START = 0x400000,
@@ -130,7 +133,17 @@ static struct pevkit_error *watch(struct object *object, const char *text, bool 
     return place.size && place.size <= LARGEST_VALUE ? show_value(&place) : NULL;
 }
 
-void fuzz_binary(const uint8_t *bytes, size_t size)
+/* A file that is not linked stands as the package of a fixed binary with split DWARF. */
+static int offered_file(const uint8_t *bytes, size_t size, const char *package_path)
+{
+    struct fuzz_file file = fuzz_file_of(bytes, size);
+    size_t type = offsetof(Elf64_Ehdr, e_type);
+    if (size <= type || bytes[type] != ET_REL || symlink(file.path, package_path) != 0)
+        return dup(file.fd);
+    return open("binary/split", O_RDONLY | O_CLOEXEC);
+}
+
+static void read_binary(int fd)
 {
     static const char *const variables[] = {
         "nodes", "nodes[1].across", "head->next->part", "grid[1]",
@@ -138,9 +151,8 @@ void fuzz_binary(const uint8_t *bytes, size_t size)
     AUTO(module_table) struct module_table *table = NULL;
     struct module *module;
     MUST(module_table_create(&table));
-    MUST(module_table_intern(table, &(struct pevkit_mapping){.path = "/nowhere/specimen"}, 1,
-                             &module));
-    if (!module_offer_file(module, dup(fuzz_file_of(bytes, size).fd), NULL))
+    MUST(module_table_intern(table, &(struct pevkit_mapping){.path = SPECIMEN_PATH}, 1, &module));
+    if (!module_offer_file(module, fd, NULL))
         return;
     struct code code = find_code(module);
     error_discard(name_code(code));
@@ -148,4 +160,10 @@ void fuzz_binary(const uint8_t *bytes, size_t size)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         error_discard(watch(module_object(module), variables[i], false));
     error_discard(watch(module_object(module), "exported", true));
+}
+
+void fuzz_binary(const uint8_t *bytes, size_t size)
+{
+    read_binary(offered_file(bytes, size, SPECIMEN_PATH ".dwp"));
+    unlink(SPECIMEN_PATH ".dwp");
 }
