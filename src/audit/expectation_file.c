@@ -5,9 +5,12 @@
 #include "base/hash_map.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "object/file_root.h"
+#include <fcntl.h>
 
 enum {
-    MOST_EXPECTED_EVENTS = 16384
+    MOST_EXPECTED_EVENTS = 16384,
+    MOST_BASES = 32
 };
 
 DEFINE_AUTO_POINTER(pevkit_expectation)
@@ -144,7 +147,10 @@ static struct pevkit_error *read_base(struct pevkit_expectation *expectation, co
                                       struct expected_event *base)
 {
     AUTO_VECTOR struct ini_lines lines = {0};
-    TRY(ini_file_read(path, &expectation->storage, &lines));
+    AUTO_CLOSE int fd = file_root_open(NULL, path);
+    if (fd < 0 && errno == ENODEV)
+        return error_new(PEVKIT_ERROR_FORMAT, "'%s' is not an ordinary file", path);
+    TRY(ini_file_read(fd, path, &expectation->storage, &lines));
     for (struct section section = {.path = path}; next_section(&lines, &section);)
         if (strcasecmp(section.heading->section, "event") == 0)
             return set_keys(expectation, &section, base);
@@ -160,6 +166,9 @@ static struct pevkit_error *start_from_base(struct loader *loader, const struct 
     TRY_ALLOC(path);
     struct hash_entry *base;
     TRY(hash_map_entry(&loader->bases, hash_bytes(path, strlen(path)), &base));
+    if (loader->bases.count > MOST_BASES)
+        return error_new(PEVKIT_ERROR_LIMIT, "'%s' has more than %d bases", section->path,
+                         MOST_BASES);
     if (!base->pointer) {
         TRY_ALLOC(base->pointer = arena_allocate(&loader->expectation->storage, sizeof *event));
         struct pevkit_error *error = read_base(loader->expectation, path, base->pointer);
@@ -211,7 +220,8 @@ static struct pevkit_error *read_sections(struct loader *loader)
     struct pevkit_expectation *expectation = loader->expectation;
     const char *path = expectation->path;
     AUTO_VECTOR struct ini_lines lines = {0};
-    TRY(ini_file_read(path, &expectation->storage, &lines));
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    TRY(ini_file_read(fd, path, &expectation->storage, &lines));
     bool has_config = false;
     for (struct section section = {.path = path}; next_section(&lines, &section);) {
         const char *name = section.heading->section;

@@ -76,11 +76,14 @@ static bool is_plain_name(const char *key)
     return *key && !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_-.")];
 }
 
-struct pevkit_error *ini_file_read(const char *path, struct arena *storage, struct ini_lines *lines)
+struct pevkit_error *ini_file_read(int fd, const char *path, struct arena *storage,
+                                   struct ini_lines *lines)
 {
+    if (fd < 0)
+        return error_system(errno, "cannot open '%s'", path);
     TRY(inih_load());
     AUTO(buffer) struct buffer contents = {0};
-    TRY(file_read(path, FILE_SIZE_LIMIT, &contents));
+    TRY(file_read_descriptor(fd, path, FILE_SIZE_LIMIT, &contents));
     if (strlen(buffer_text(&contents)) != contents.size)
         return error_with_remedy(error_new(PEVKIT_ERROR_FORMAT, "'%s' is not plain text", path),
                                  "Save it as ASCII or UTF-8.");

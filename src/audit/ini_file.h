@@ -15,6 +15,9 @@ struct ini_lines {
     VECTOR(struct ini_line) list;
 };
 
-/* The text is kept in `storage`. Keys are in lower case. The caller frees the list in any case. */
-MUST_USE struct pevkit_error *ini_file_read(const char *path, struct arena *storage,
+/*
+ * The text is kept in `storage`. Keys are in lower case. The caller frees the list in any case.
+ * `fd` stays the caller's; -1 is a failure to open `path`, with errno set.
+ */
+MUST_USE struct pevkit_error *ini_file_read(int fd, const char *path, struct arena *storage,
                                             struct ini_lines *lines);

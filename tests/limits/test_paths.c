@@ -89,6 +89,12 @@ TEST(a_perf_map_and_a_jitdump)
     assert_lacks(capped(0, "report").out, "secret");
 }
 
+TEST(an_expectations_base)
+{
+    shell_ok("mkfifo base && echo '[event:base]' > expected");
+    assert_refused("attr --expect expected -- true", "not an ordinary file");
+}
+
 TEST(nothing_leads_out_of_symfs)
 {
     build_program("");
@@ -104,4 +110,5 @@ TEST(nothing_leads_out_of_symfs)
 }
 
 TEST_MAIN(CASE(a_module), CASE(a_debug_file), CASE(split_dwarf), CASE(a_source_file),
-          CASE(a_perf_map_and_a_jitdump), CASE(nothing_leads_out_of_symfs))
+          CASE(a_perf_map_and_a_jitdump), CASE(an_expectations_base),
+          CASE(nothing_leads_out_of_symfs))
