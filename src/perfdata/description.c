@@ -130,6 +130,8 @@ static struct pevkit_error *describe_tracepoint(struct description *description,
         hash_map_find_pointer(&description->tracepoints, event->attr.config);
     if (!tracepoint)
         return NULL;
+    /* Events can share one format, and each will have it searched. */
+    TRY(description_charge(description, strlen(tracepoint->format)));
     event->info.tracepoint_system = tracepoint->system;
     event->info.tracepoint_format = tracepoint->format;
     if (event->is_named_by_file)

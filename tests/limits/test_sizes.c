@@ -45,6 +45,22 @@ TEST(huge_counts_in_a_header)
     assert_refused("report", "limit");
 }
 
+TEST(events_that_share_one_long_format)
+{
+    struct perf_event_attr attr = {PERF_TYPE_TRACEPOINT, sizeof attr};
+    struct pevkit_event_info event = {"a:b", &attr, .tracepoint_system = "a",
+                                      format("name: b\nID: 0\n%*s", 4 << 20, "")};
+    struct buffer file = {0};
+    preamble_for_pipe(&(struct perfdata_header){.events = &event, .event_count = 1}, &file);
+    for (int i = 0; i < 16000; i++) {
+        size_t start = record_begin(&file, TOOL_ATTR);
+        buffer_append(&file, &attr, sizeof attr);
+        record_end(&file, start);
+    }
+    crafted_save(&file);
+    assert_refused("sched latency", "limit of 256 MB");
+}
+
 static struct buffer map_upwards(uint64_t count)
 {
     struct buffer file = crafted_begin("cpu-clock");
@@ -148,6 +164,13 @@ TEST(sections_that_share_their_bytes)
     assert_contains(capped(0, "report").err, "over twice its size");
 }
 
+TEST(one_base_by_many_names)
+{
+    shell_ok("echo '[event]' > base; for i in $(seq 40); do to=./$to; echo \"[event:${to}base]\"; "
+             "done > expected");
+    assert_refused("attr --expect expected -- true", "more than 32 bases");
+}
+
 TEST(endless_and_deep_text)
 {
     assert_refused("attr --expect /dev/zero -- true", "16.0 MB");
@@ -163,4 +186,5 @@ TEST_MAIN(CASE(a_recording_that_unpacks_without_end), CASE(huge_counts_in_a_head
           CASE(mappings_in_ascending_order), CASE(many_forks_of_many_mappings),
           CASE(the_deepest_stack_in_every_format), CASE(debug_sections_that_unpack_to_too_much),
           CASE(deep_dwarf), CASE(cyclic_dwarf), CASE(entries_that_share_one_long_list_of_ranges),
-          CASE(sections_that_share_their_bytes), CASE(endless_and_deep_text))
+          CASE(sections_that_share_their_bytes), CASE(events_that_share_one_long_format),
+          CASE(one_base_by_many_names), CASE(endless_and_deep_text))
