@@ -48,13 +48,18 @@ static void send_event(struct tracer *tracer, struct tracer_event event)
     note_failure(tracer, tracer->client.handle(tracer->client.context, tracer, &event));
 }
 
+static bool sees_new_threads(const struct tracer *tracer)
+{
+    return tracer->client.follow_new || tracer->client.whole_processes;
+}
+
 /* A failed exec is collected by the session at once, so the command must not stop at that exit. */
 static unsigned options_for(const struct tracer *tracer, const struct traced_thread *thread)
 {
     const unsigned new_tasks = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
     return tracer->client.options | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
            (thread->awaits_exec ? 0 : PTRACE_O_TRACEEXIT) |
-           (tracer->client.follow_new ? new_tasks : 0) | (thread->tied ? PTRACE_O_EXITKILL : 0);
+           (sees_new_threads(tracer) ? new_tasks : 0) | (thread->tied ? PTRACE_O_EXITKILL : 0);
 }
 
 static struct traced_thread *find_thread(const struct tracer *tracer, pid_t tid)
@@ -279,10 +284,12 @@ static struct pevkit_error *adopt(struct tracer *tracer, struct traced_thread *c
                                   .stop = tracee_classify(status),
                                   .pace = creator->pace,
                                   .is_stopped = true,
-                                  .tied = creator->tied};
+                                  .tied = creator->tied,
+                                  .is_bystander =
+                                      creator->is_bystander || !tracer->client.follow_new};
     pid_t pid;
     if (model.stop.kind == TRACEE_ENDED || model.stop.kind == TRACEE_EXITING ||
-        !task_read_process(tid, &pid)) {
+        !task_read_process(tid, &pid) || (model.is_bystander && pid != creator->process->pid)) {
         tracee_resume(tid, TRACEE_DETACH, 0);
         return NULL;
     }
@@ -390,9 +397,12 @@ static struct pevkit_error *refusal(pid_t tid, int errnum)
 
 static struct pevkit_error *seize(struct tracer *tracer, pid_t pid, pid_t tid, int *errnum)
 {
+    const struct target *target = session_target(tracer->session);
     struct traced_thread model = {
         .tid = tid,
         .pace = TRACEE_RUN,
+        .is_bystander =
+            !task_ids_contain(&target->pids, pid) && !task_ids_contain(&target->tids, tid),
         .awaits_exec = tid == pevkit_session_command_pid(tracer->session) &&
                        !session_has_started(tracer->session),
     };
@@ -409,7 +419,6 @@ static struct pevkit_error *seize(struct tracer *tracer, pid_t pid, pid_t tid, i
 /* A thread that refuses beside one that agreed has exited, or came to us with its creator. */
 static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
 {
-    size_t at_first = tracer->threads.count;
     int errnum = ESRCH;
     for (size_t before = SIZE_MAX; before != tracer->threads.count;) {
         before = tracer->threads.count;
@@ -418,10 +427,10 @@ static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
         vector_for_each(tid, &tids.list)
             if (!find_thread(tracer, *tid))
                 TRY(seize(tracer, pid, *tid, &errnum));
-        if (!tracer->client.follow_new)
+        if (!sees_new_threads(tracer))
             break;
     }
-    return tracer->threads.count > at_first ? NULL : refusal(pid, errnum);
+    return hash_map_find(&tracer->processes, (uint64_t)pid) ? NULL : refusal(pid, errnum);
 }
 
 static struct pevkit_error *seize_target(struct tracer *tracer)
@@ -438,10 +447,12 @@ static struct pevkit_error *seize_target(struct tracer *tracer)
     vector_for_each(tid, &target->tids.list) {
         pid_t pid;
         int errnum = task_read_process(*tid, &pid) ? 0 : ESRCH;
-        if (!errnum)
+        if (!errnum && !find_thread(tracer, *tid))
             TRY(seize(tracer, pid, *tid, &errnum));
         if (errnum)
             return refusal(*tid, errnum);
+        if (tracer->client.whole_processes)
+            TRY(seize_process(tracer, pid));
     }
     send_event(tracer, (struct tracer_event){.kind = TRACER_ATTACHED});
     return NULL;

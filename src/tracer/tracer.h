@@ -26,8 +26,9 @@ struct traced_thread {
     bool is_stopped;         /* so that the calls of kernel/tracee.h work on it */
     bool held;               /* if the client sets this, it stays stopped until tracer_resume() */
     bool tied;
-    bool awaits_exec; /* it is the command, and still runs our own code */
-    void *state;      /* the client's */
+    bool is_bystander; /* outside the target, and followed only for `whole_processes` */
+    bool awaits_exec;  /* it is the command, and still runs our own code */
+    void *state;       /* the client's */
 };
 
 enum tracer_event_kind {
@@ -50,9 +51,10 @@ struct tracer_client {
     struct pevkit_error *(*handle)(void *context, struct tracer *tracer,
                                    const struct tracer_event *event);
     void *context;
-    bool follow_new;  /* threads and processes that start later */
-    unsigned options; /* more PTRACE_O_*, such as PTRACE_O_TRACESECCOMP */
-    uint64_t tick_ns; /* between ticks, or 0 for none */
+    bool follow_new;      /* threads and processes that start later */
+    bool whole_processes; /* every other thread that shares a target's memory, as a bystander */
+    unsigned options;     /* more PTRACE_O_*, such as PTRACE_O_TRACESECCOMP */
+    uint64_t tick_ns;     /* between ticks, or 0 for none */
 };
 
 /*

@@ -129,6 +129,8 @@ static struct pevkit_error *start_tracer(struct pevkit_watcher *watcher)
         .context = watcher,
         .follow_new =
             target->inherit && (target->kind == TARGET_COMMAND || target->pids.list.count),
+        /* An old value may be one that a thread outside the target wrote. */
+        .whole_processes = watcher->options.values,
     };
     return tracer_start(watcher->session, &client, &watcher->tracer);
 }

@@ -98,6 +98,10 @@ struct pevkit_error *source_report(struct watched_process *process, struct trace
     struct pevkit_watcher *watcher = process->watcher;
     if (watcher->stopped_thread)
         return NULL;
+    if (thread->is_bystander) {
+        memcpy(access->range->value + access->offset, access->bytes, access->size);
+        return NULL;
+    }
     struct queued_hit hit = {.watch = access->range->watch,
                              .time = clock_now_ns(),
                              .pc = access->pc,

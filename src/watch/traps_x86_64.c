@@ -35,7 +35,8 @@ struct thread_range {
     struct slot_count counts[MOST_TRAPPED];
     uint64_t handled[MOST_TRAPPED]; /* seen, or known to be lost */
     uint32_t fired;                 /* the slots of the access being put together */
-    bool is_raced;                  /* another thread was paused while this one's hit waited */
+    bool is_counted;
+    bool is_raced; /* another thread was paused while this one's hit waited */
 };
 
 /* The samples show whether the thread has run on, as it does while it blocks the signal. */
@@ -97,7 +98,7 @@ static void close_slots(struct thread_range *armed)
         armed->counts[i].counted = count - (count == armed->handled[i] + 1);
         close_and_forget(&armed->fds[i]);
     }
-    if (watch && !watch->watcher->stopped_thread)
+    if (watch && armed->is_counted && !watch->watcher->stopped_thread)
         loss_add(&watch->loss, &armed->plan, armed->counts);
     armed->range = NULL;
 }
@@ -153,7 +154,8 @@ static struct pevkit_error *open_range(struct watched_process *process,
     struct thread_range *armed = traps->ranges;
     while (armed->range)
         armed++;
-    *armed = (struct thread_range){.range = range, .fds = {-1, -1, -1, -1}};
+    *armed = (struct thread_range){
+        .range = range, .fds = {-1, -1, -1, -1}, .is_counted = !thread->is_bystander};
     if (!slot_plan_make(&armed->plan, &process->watcher->hardware, range))
         return error_new(PEVKIT_ERROR_LIMIT, "it is too wide for the debug registers");
     for (size_t i = armed->plan.count; i-- > 0;)

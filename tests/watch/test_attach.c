@@ -15,14 +15,19 @@ static void skip_unless_attached_may_pause(void)
 }
 
 /* The command runs once the watches are set, and lasts as long as the program. */
-static json_t *watch_attached(const char *options, const char *mode)
+static json_t *watch_attached_by(const char *target_option, const char *options, const char *mode)
 {
     unlink("go");
     pid_t pid = shell_background("watched %s go", mode);
-    shell_ok(WATCH_JSON "%s -p %d -- sh -c ': >go; until grep -q zombie /proc/%d/status || "
+    shell_ok(WATCH_JSON "%s %s %d -- sh -c ': >go; until grep -q zombie /proc/%d/status || "
                         "[ ! -e /proc/%d ]; do sleep 0.01; done'",
-             options, pid, pid, pid);
+             options, target_option, pid, pid, pid);
     return watch_at(0);
+}
+
+static json_t *watch_attached(const char *options, const char *mode)
+{
+    return watch_attached_by("-p", options, mode);
 }
 
 TEST(new_threads_and_pointers_are_watched)
@@ -44,6 +49,20 @@ TEST(values_and_later_libraries_work_when_attached)
     assert_int_equal(count_of(item(counter, "sites", 0), "stacks"), 1);
     json_t *plugin = watch_attached("libwatched_plugin.so:plugin_counter", "libraries 2");
     assert_int_equal(number(plugin, "hits"), 4);
+}
+
+static void assert_sees_only_the_last_turn(const json_t *counter)
+{
+    assert_int_equal(number(counter, "hits_at_most"), 1);
+    assert_int_equal(number(item(counter, "changes", 0), "old") % 1000, 3);
+    assert_int_equal(number(item(counter, "changes", 0), "new"), -1);
+}
+
+TEST(an_old_value_may_come_from_a_thread_that_is_left_out)
+{
+    assert_sees_only_the_last_turn(watch("--values --no-inherit counter -- watched turns 3"));
+    skip_unless_attached_may_pause();
+    assert_sees_only_the_last_turn(watch_attached_by("-t", "--values counter", "turns 3"));
 }
 
 static void assert_runs_on(pid_t pid)
@@ -118,6 +137,7 @@ TEST(a_launched_program_outlives_pevkit_unless_it_pauses)
 
 TEST_MAIN(CASE(new_threads_and_pointers_are_watched),
           CASE(values_and_later_libraries_work_when_attached),
+          CASE(an_old_value_may_come_from_a_thread_that_is_left_out),
           CASE(a_storm_survives_an_interrupt_or_a_kill),
           CASE(a_paused_storm_survives_an_interrupt_or_a_kill),
           CASE(a_stopped_program_goes_on_when_continued),

@@ -103,6 +103,19 @@ static void race(void)
         pthread_join(threads[i], NULL);
 }
 
+static void take_turns(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, write_own_numbers, NULL);
+    pthread_join(thread, NULL);
+    if (fork() == 0) {
+        set(-2);
+        _exit(0);
+    }
+    wait(NULL);
+    set(-1);
+}
+
 static void fork_and_spawn(void)
 {
     for (int i = 0; i < THREADS; i++) {
@@ -214,7 +227,7 @@ int main(int argc, char **argv)
         {"count", count},         {"mixed", read_and_write},      {"race", race},
         {"fork", fork_and_spawn}, {"libraries", use_libraries},   {"heap", use_heap},
         {"crash", crash},         {"kernel", let_kernel_write},   {"storm", storm},
-        {"overflow", overflow},   {"epoll", wait_beside_a_child},
+        {"overflow", overflow},   {"epoll", wait_beside_a_child}, {"turns", take_turns},
     };
     repeats = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     if (argc > 3) {
