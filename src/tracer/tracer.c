@@ -1,36 +1,8 @@
-#include "tracer/tracer.h"
+#include "tracer/state.h"
 
-#include "base/hash_map.h"
 #include "base/thread.h"
-#include "kernel/sysctl.h"
 #include "session/target.h"
-#include "tracer/doorbell.h"
-#include <semaphore.h>
 #include <sys/wait.h>
-
-struct report {
-    pid_t tid;
-    int status;
-};
-
-struct tracer {
-    struct pevkit_session *session;
-    struct tracer_client client;
-    pthread_t thread;
-    bool joinable;
-    sem_t attached;
-    struct doorbell doorbell;
-    atomic_bool has_ended;
-    struct pevkit_error *failure;
-
-    struct hash_map threads;
-    struct hash_map processes;
-    VECTOR(struct report) reports; /* taken from the kernel and not yet handled, oldest first */
-    struct hash_map newborn;       /* the first status of each whose creator is yet to report it */
-    size_t tied_count;
-    bool tick_is_due;
-    bool leaving;
-};
 
 static void note_failure(struct tracer *tracer, struct pevkit_error *error)
 {
@@ -43,18 +15,13 @@ static void note_failure(struct tracer *tracer, struct pevkit_error *error)
     tracer->leaving = true;
 }
 
-static void send_event(struct tracer *tracer, struct tracer_event event)
+void tracer_send_event(struct tracer *tracer, struct tracer_event event)
 {
     note_failure(tracer, tracer->client.handle(tracer->client.context, tracer, &event));
 }
 
-static bool sees_new_threads(const struct tracer *tracer)
-{
-    return tracer->client.follow_new || tracer->client.whole_processes;
-}
-
 /* A failed exec is collected by the session at once, so the command must not stop at that exit. */
-static unsigned options_for(const struct tracer *tracer, const struct traced_thread *thread)
+unsigned tracer_options_for(const struct tracer *tracer, const struct traced_thread *thread)
 {
     const unsigned new_tasks = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
     return tracer->client.options | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
@@ -62,12 +29,7 @@ static unsigned options_for(const struct tracer *tracer, const struct traced_thr
            (sees_new_threads(tracer) ? new_tasks : 0) | (thread->tied ? PTRACE_O_EXITKILL : 0);
 }
 
-static struct traced_thread *find_thread(const struct tracer *tracer, pid_t tid)
-{
-    return hash_map_find_pointer(&tracer->threads, (uint64_t)tid);
-}
-
-static struct pevkit_error *add_thread(struct tracer *tracer, pid_t pid, struct traced_thread model,
+struct pevkit_error *tracer_add_thread(struct tracer *tracer, pid_t pid, struct traced_thread model,
                                        struct traced_thread **added)
 {
     struct traced_process *process = hash_map_find_pointer(&tracer->processes, (uint64_t)pid);
@@ -93,7 +55,7 @@ static void remove_thread(struct tracer *tracer, struct traced_thread *thread)
 {
     struct traced_process *process = thread->process;
     thread->is_stopped = false;
-    send_event(tracer, (struct tracer_event){TRACER_GONE, thread, NULL});
+    tracer_send_event(tracer, (struct tracer_event){TRACER_GONE, thread, NULL});
     size_t index = 0;
     while (process->threads.items[index] != thread)
         index++;
@@ -193,14 +155,14 @@ void tracer_tie(struct tracer *tracer, struct traced_thread *thread)
 {
     tracer->tied_count += !thread->tied;
     thread->tied = true;
-    tracee_set_options(thread->tid, options_for(tracer, thread));
+    tracee_set_options(thread->tid, tracer_options_for(tracer, thread));
 }
 
 void tracer_untie(struct tracer *tracer, struct traced_thread *thread)
 {
     tracer->tied_count -= thread->tied;
     thread->tied = false;
-    tracee_set_options(thread->tid, options_for(tracer, thread));
+    tracee_set_options(thread->tid, tracer_options_for(tracer, thread));
 }
 
 void tracer_resume(struct tracer *tracer, struct traced_thread *thread)
@@ -214,7 +176,7 @@ void tracer_resume(struct tracer *tracer, struct traced_thread *thread)
     if (thread->stop.signal || thread->stop.kind == TRACEE_INTERRUPTED)
         tracee_replace_failure(thread->tid, EINTR, TRACEE_RESTART_UNLESS_HANDLED);
     if (thread->process->leaving || tracer->leaving) {
-        send_event(tracer, (struct tracer_event){TRACER_LEAVING, thread, NULL});
+        tracer_send_event(tracer, (struct tracer_event){TRACER_LEAVING, thread, NULL});
         if (!thread->is_stopped)
             return;
         /* A signal that is due may be one of the client's, which it must still get to keep back. */
@@ -262,7 +224,7 @@ void tracer_leave(struct tracer *tracer)
 
 static void dispatch(struct tracer *tracer, struct tracer_event event)
 {
-    send_event(tracer, event);
+    tracer_send_event(tracer, event);
     if (!event.thread->held || event.thread->process->leaving || tracer->leaving)
         tracer_resume(tracer, event.thread);
 }
@@ -294,7 +256,7 @@ static struct pevkit_error *adopt(struct tracer *tracer, struct traced_thread *c
         return NULL;
     }
     struct traced_thread *thread;
-    TRY(add_thread(tracer, pid, model, &thread));
+    TRY(tracer_add_thread(tracer, pid, model, &thread));
     dispatch(tracer, (struct tracer_event){TRACER_NEW, thread, creator});
     return NULL;
 }
@@ -309,7 +271,7 @@ static struct pevkit_error *follow_exec(struct tracer *tracer, pid_t tid)
         return NULL;
     if (thread->awaits_exec) {
         thread->awaits_exec = false;
-        tracee_set_options(tid, options_for(tracer, thread));
+        tracee_set_options(tid, tracer_options_for(tracer, thread));
     }
     for (struct traced_process *process = thread->process; process->threads.count > 1;)
         remove_thread(tracer, process->threads.items[process->threads.items[0] == thread]);
@@ -360,7 +322,7 @@ static bool handle_next(struct tracer *tracer, int flags)
         note_failure(tracer, handle_report(tracer, remove_report(tracer, 0)));
     if (tracer->tick_is_due && !tracer->reports.count && !tracer->leaving) {
         tracer->tick_is_due = false;
-        send_event(tracer, (struct tracer_event){.kind = TRACER_TICK});
+        tracer_send_event(tracer, (struct tracer_event){.kind = TRACER_TICK});
     }
     return true;
 }
@@ -383,86 +345,11 @@ static void leave(struct tracer *tracer)
             tracee_resume((pid_t)entry->key, TRACEE_DETACH, 0);
 }
 
-static struct pevkit_error *refusal(pid_t tid, int errnum)
-{
-    struct pevkit_error *error = error_system(errnum, "cannot trace process %d", tid);
-    if (errnum != EPERM)
-        return error;
-    if (sysctl_number("kernel/yama/ptrace_scope", 0) > 0 && geteuid() != 0)
-        return error_with_remedy(error, "The sysctl kernel.yama.ptrace_scope forbids it. Start the "
-                                        "program under pevkit, after --, or run as root.");
-    return error_with_remedy(error, "It must be this user's, and no debugger or strace may be "
-                                    "attached to it. A container must allow ptrace.");
-}
-
-static struct pevkit_error *seize(struct tracer *tracer, pid_t pid, pid_t tid, int *errnum)
-{
-    const struct target *target = session_target(tracer->session);
-    struct traced_thread model = {
-        .tid = tid,
-        .pace = TRACEE_RUN,
-        .is_bystander =
-            !task_ids_contain(&target->pids, pid) && !task_ids_contain(&target->tids, tid),
-        .awaits_exec = tid == pevkit_session_command_pid(tracer->session) &&
-                       !session_has_started(tracer->session),
-    };
-    if (!tracee_seize(tid, options_for(tracer, &model))) {
-        *errnum = errno;
-        return NULL;
-    }
-    struct traced_thread *thread;
-    TRY(add_thread(tracer, pid, model, &thread));
-    send_event(tracer, (struct tracer_event){TRACER_NEW, thread, NULL});
-    return NULL;
-}
-
-/* A thread that refuses beside one that agreed has exited, or came to us with its creator. */
-static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
-{
-    int errnum = ESRCH;
-    for (size_t before = SIZE_MAX; before != tracer->threads.count;) {
-        before = tracer->threads.count;
-        AUTO(task_ids) struct task_ids tids = {0};
-        TRY(task_list_threads(pid, &tids));
-        vector_for_each(tid, &tids.list)
-            if (!find_thread(tracer, *tid))
-                TRY(seize(tracer, pid, *tid, &errnum));
-        if (!sees_new_threads(tracer))
-            break;
-    }
-    return hash_map_find(&tracer->processes, (uint64_t)pid) ? NULL : refusal(pid, errnum);
-}
-
-static struct pevkit_error *seize_target(struct tracer *tracer)
-{
-    const struct target *target = session_target(tracer->session);
-    /* A late tick would find threads where the scheduler likes to switch, not where they run. */
-    if (tracer->client.tick_ns)
-        thread_run_promptly();
-    TRY(doorbell_init(&tracer->doorbell, tracer->client.tick_ns));
-    if (tracer->client.tick_ns && !tracee_seize(tracer->doorbell.pid, 0))
-        return refusal(tracer->doorbell.pid, errno);
-    vector_for_each(pid, &target->pids.list)
-        TRY(seize_process(tracer, *pid));
-    vector_for_each(tid, &target->tids.list) {
-        pid_t pid;
-        int errnum = task_read_process(*tid, &pid) ? 0 : ESRCH;
-        if (!errnum && !find_thread(tracer, *tid))
-            TRY(seize(tracer, pid, *tid, &errnum));
-        if (errnum)
-            return refusal(*tid, errnum);
-        if (tracer->client.whole_processes)
-            TRY(seize_process(tracer, pid));
-    }
-    send_event(tracer, (struct tracer_event){.kind = TRACER_ATTACHED});
-    return NULL;
-}
-
 static void *run(void *argument)
 {
     struct tracer *tracer = argument;
     pthread_setname_np(pthread_self(), "pevkit-tracer");
-    note_failure(tracer, seize_target(tracer));
+    note_failure(tracer, tracer_seize_target(tracer));
     tracer->has_ended = tracer->failure != NULL;
     sem_post(&tracer->attached);
     while (!tracer->leaving && tracer->threads.count && handle_next(tracer, 0))
