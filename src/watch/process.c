@@ -1,5 +1,6 @@
 #include "watch/process.h"
 
+#include "kernel/maps.h"
 #include "kernel/process_files.h"
 #include "session/target.h"
 #include "watch/guarded.h"
@@ -149,6 +150,23 @@ static void remove_hook(struct watched_process *process, struct watched_range **
         range_remove(process, TAKE(*hook));
 }
 
+/* An address copied from nm or from another run would otherwise count 0 without a word. */
+static struct pevkit_error *notice_if_unmapped(const struct watched_process *process,
+                                               const struct watched_range *range)
+{
+    AUTO(maps_reader) struct maps_reader maps = {0};
+    if (range->is_in_kernel || !process->pid ||
+        error_discard(maps_reader_init(&maps, watched_process_tid(process))))
+        return NULL;
+    for (struct pevkit_mapping mapping; maps_reader_next(&maps, &mapping);)
+        if (range->address - mapping.start < mapping.length)
+            return NULL;
+    return watcher_notice(process->watcher, PEVKIT_NOTICE_ADVICE,
+                          "nothing is mapped at '%s' yet; most addresses change from run to run, "
+                          "so give a name if there is one",
+                          range->watch->text);
+}
+
 static struct pevkit_error *set_watch(struct pass *pass, struct pevkit_watch *watch,
                                       struct place *place)
 {
@@ -170,6 +188,8 @@ static struct pevkit_error *set_watch(struct pass *pass, struct pevkit_watch *wa
     remove_hook(process, &process->loader_hook);
     remove_hook(process, &process->from_hook);
     TRY(range_add(process, model, &(struct watched_range *){NULL}));
+    if (!watch->was_set && expression_needs_no_objects(watch->expression))
+        TRY(notice_if_unmapped(process, &model));
     watch->was_set = true;
     return NULL;
 }

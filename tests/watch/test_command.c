@@ -236,6 +236,12 @@ TEST(a_kernel_variable_is_watched_on_all_cpus)
     assert_string_equal(string(item(watch_at(0), "sites", 0), "function"), "copy_process");
 }
 
+TEST(an_address_that_is_not_mapped_gets_a_notice)
+{
+    assert_int_equal(number(watch("0x1000/8 -- watched"), "hits"), 0);
+    assert_contains(read_text_file("result.json"), "nothing is mapped at '0x1000/8'");
+}
+
 TEST(mistakes_are_named)
 {
     const char *const cases[][2] = {
@@ -273,4 +279,5 @@ TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lo
           CASE(a_recording_has_the_same_stacks), CASE(root_sees_the_kernels_writes),
           CASE(an_ignored_signal_interrupts_nothing),
           CASE(hits_and_values_in_cpython_agree_with_gdb),
-          CASE(a_kernel_variable_is_watched_on_all_cpus), CASE(mistakes_are_named))
+          CASE(a_kernel_variable_is_watched_on_all_cpus),
+          CASE(an_address_that_is_not_mapped_gets_a_notice), CASE(mistakes_are_named))
