@@ -24,17 +24,24 @@ static void print_frame(FILE *out, const struct pevkit_watch_frame *frame)
     }
 }
 
+/* What calls main() is the same in every program. */
+static bool ends_the_stack(const struct watch_view *view, const struct pevkit_watch_frame *frame)
+{
+    return !view->in_full && frame->function && text_equal(frame->function, "main");
+}
+
 static void print_callers(const struct watch_view *view, const struct pevkit_watch_stack *stack,
                           const char *first_margin, size_t most)
 {
+    if (stack->frame_count && ends_the_stack(view, stack->frames))
+        return;
     const char *margin = first_margin;
     size_t end = MINIMUM(stack->frame_count, most);
     for (size_t i = 1; i < end; i++, margin = "") {
         fprintf(view->out, "%22s  ", margin);
         print_frame(view->out, &stack->frames[i]);
         fputc('\n', view->out);
-        if (!view->in_full && stack->frames[i].function &&
-            text_equal(stack->frames[i].function, "main"))
+        if (ends_the_stack(view, &stack->frames[i]))
             return;
     }
     if (end < stack->frame_count)
