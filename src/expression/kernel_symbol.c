@@ -25,7 +25,9 @@ struct pevkit_error *kernel_symbol_find(const char *name, bool wants_code, struc
         type = entry.type;
     }
     if (!type)
-        return error_new(PEVKIT_ERROR_NOT_FOUND, "the kernel lists no symbol called '%s'", name);
+        return error_with_remedy(
+            error_new(PEVKIT_ERROR_NOT_FOUND, "the kernel lists no symbol called '%s'", name),
+            "See /proc/kallsyms, which has variables only with CONFIG_KALLSYMS_ALL.");
     if (address == 0)
         return error_with_remedy(
             error_new(PEVKIT_ERROR_PERMISSION, "the kernel hides its addresses from this user"),

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "expression/relocations.h"
+#include "symbol/demangle.h"
 
 enum {
     MOST_LISTED = 20
@@ -145,6 +146,10 @@ static void append_candidate(const struct lookup *lookup, struct root *root, str
                                                    : root->symbol.file;
     buffer_append_format(list, "\n  %s:%s", where,
                          is_overloaded ? root->symbol.name : buffer_text(&name));
+    if (is_overloaded) {
+        buffer_append_text(list, "  for ");
+        demangle_with_parameters(root->symbol.name, list);
+    }
 }
 
 static struct pevkit_error *ambiguity(struct lookup *lookup)

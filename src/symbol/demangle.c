@@ -84,11 +84,10 @@ static struct pevkit_error *push_children(struct components *all,
 }
 
 /* The demangler searches all of a parameter pack before printing any, so no output can stop it. */
-static bool has_small_tree(const char *name)
+static bool has_small_tree(const char *name, int options)
 {
     AUTO_FREE void *storage = NULL;
-    const struct demangle_component *root =
-        cplus_demangle_v3_components(name, DMGL_NO_RECURSE_LIMIT, &storage);
+    const struct demangle_component *root = cplus_demangle_v3_components(name, options, &storage);
     struct components all = {.storage = (uintptr_t)storage,
                              .storage_size = 2 * strlen(name) * sizeof *root};
     bool is_small = root && !error_discard(push_component(&all, root));
@@ -99,14 +98,15 @@ static bool has_small_tree(const char *name)
     return is_small;
 }
 
-static bool append_demangled(const char *name, struct buffer *readable)
+static bool append_demangled(const char *name, int options, struct buffer *readable)
 {
     if (strlen(name) > LONGEST_MANGLED_NAME)
         return false;
     /* Rust's older mangling is valid C++ too. The C++ limit would refuse names over 1,024 bytes. */
+    options |= DMGL_NO_RECURSE_LIMIT;
     return run_demangler(rust_demangle_callback, name, DMGL_NO_OPTS, readable) ||
-           (text_starts_with(name, "_Z") && has_small_tree(name) &&
-            run_demangler(cplus_demangle_v3_callback, name, DMGL_NO_RECURSE_LIMIT, readable));
+           (text_starts_with(name, "_Z") && has_small_tree(name, options) &&
+            run_demangler(cplus_demangle_v3_callback, name, options, readable));
 }
 
 /* The length of a leading ".isra.0" or the like, which marks a copy of a whole function; or 0. */
@@ -132,13 +132,13 @@ static size_t stem_length(const char *name)
     return strcspn(name, ".@");
 }
 
-void demangle(const char *name, struct buffer *readable)
+static void append_readable(const char *name, int options, struct buffer *readable)
 {
     if (text_starts_with(name, "_Z") || text_starts_with(name, "_R")) {
         size_t length = stem_length(name);
         AUTO_FREE char *stem = strndup(name, length);
         readable->failed |= !stem;
-        if (stem && append_demangled(stem, readable))
+        if (stem && append_demangled(stem, options, readable))
             name += length;
     }
     while (*name) {
@@ -147,6 +147,16 @@ void demangle(const char *name, struct buffer *readable)
         buffer_append(readable, name, kept);
         name += dropped + kept;
     }
+}
+
+void demangle(const char *name, struct buffer *readable)
+{
+    append_readable(name, DMGL_NO_OPTS, readable);
+}
+
+void demangle_with_parameters(const char *name, struct buffer *readable)
+{
+    append_readable(name, DMGL_PARAMS, readable);
 }
 
 size_t whole_function_length(const char *name)

@@ -133,9 +133,10 @@ struct pevkit_error *source_describe(struct watched_process *process,
                            "'%s' is watched with %s, %s", watch->text, method, why_built));
     if (sees_kernel || range->access == PEVKIT_ACCESS_EXECUTE)
         return NULL;
-    return watcher_notice(process->watcher, PEVKIT_NOTICE_USER_ONLY,
-                          "%s made by the kernel, as in read(2) and write(2), cannot be seen %s",
-                          range->access == PEVKIT_ACCESS_WRITE ? "writes" : "accesses",
+    return watcher_notice(process->watcher, PEVKIT_NOTICE_USER_ONLY, "%s, cannot be seen %s",
+                          range->access == PEVKIT_ACCESS_WRITE
+                              ? "writes made by the kernel, as in read(2)"
+                              : "accesses made by the kernel, as in read(2) and write(2)",
                           range->source == SOURCE_SAMPLED && process->watcher->may_see_kernel
                               ? "for sure on this CPU"
                           : range->source == SOURCE_SAMPLED

@@ -123,7 +123,7 @@ TEST(classes_and_namespaces)
     assert_ok(value_condition_check(condition, subject.place.type));
     assert_true(value_condition_holds(condition, subject.place.type, &(int){0}, subject.bytes));
     subject.scope.wants_code = true;
-    assert_misused("other::overloaded", "_ZN5other10overloadedEd");
+    assert_misused("other::overloaded", "_ZN5other10overloadedEd  for other::overloaded(double)");
 }
 
 TEST(failures_name_their_cause)
