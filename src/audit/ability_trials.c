@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/text.h"
+#include "event/open.h"
 #include "event/trial.h"
 #include "kernel/cpus.h"
 #include "kernel/identity.h"
@@ -12,6 +13,7 @@
 #include "kernel/process_files.h"
 #include "kernel/ring.h"
 #include "kernel/sysctl.h"
+#include "kernel/tracee.h"
 #include "kernel/tracefs.h"
 #include "session/ring_set.h"
 #include "unwind/unwinder.h"
@@ -141,6 +143,34 @@ static bool has_kernel_frames(struct cursor fields)
     return depth > 1 && cursor_u64(&fields) == PERF_CONTEXT_KERNEL;
 }
 
+static bool may_trace_a_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        raise(SIGSTOP);
+        _exit(0);
+    }
+    if (child < 0)
+        return false;
+    bool is_seized = tracee_seize(child, PTRACE_O_EXITKILL);
+    kill(child, SIGKILL);
+    for (int status; TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && WIFSTOPPED(status);)
+        continue;
+    return is_seized;
+}
+
+/* Where even counting is refused, that has been explained already. */
+static struct pevkit_error *try_sampling_by_ptrace(struct ability_result *result,
+                                                   struct pevkit_error *refusal)
+{
+    if (!event_error_is_refusal(refusal) || !unwind_register_mask(HOST_ARCHITECTURE) ||
+        !error_discard(count("task-clock:u", &(struct pevkit_reading){0})) || !may_trace_a_child())
+        return refusal;
+    pevkit_error_destroy(refusal);
+    result->works_in_part = true;
+    return error_new(PEVKIT_ERROR_PERMISSION, "record and profile sample a command through ptrace");
+}
+
 static struct pevkit_error *try_sampling(struct ability_result *result)
 {
     struct perf_event_attr attr = {.sample_period = NS_PER_MS, .sample_type = PERF_SAMPLE_IP};
@@ -150,8 +180,10 @@ static struct pevkit_error *try_sampling(struct ability_result *result)
         attr.sample_stack_user = 1024;
     }
     bool has_cycles = !error_discard(await_sample("cycles:u", attr, has_a_value));
-    if (!has_cycles)
-        TRY(await_sample("cpu-clock:u", attr, has_a_value));
+    struct pevkit_error *refusal =
+        has_cycles ? NULL : await_sample("cpu-clock:u", attr, has_a_value);
+    if (refusal)
+        return try_sampling_by_ptrace(result, refusal);
     buffer_append_format(
         &result->seen, "on %s, at up to %s Hz", has_cycles ? "cycles" : "cpu-clock",
         text_of_count((uint64_t)sysctl_number("kernel/perf_event_max_sample_rate", 0)).text);

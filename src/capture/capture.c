@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/sampling_plan.h"
 #include "capture/source.h"
+#include "event/open.h"
 #include "kernel/identity.h"
 #include "session/target.h"
 #include "unwind/unwinder.h"
@@ -79,15 +80,13 @@ static bool ptrace_may_stand_in(const struct pevkit_capture *capture,
 {
     const struct pevkit_capture_options *options = &capture->options;
     const struct target *target = session_target(capture->session);
-    int errnum = pevkit_error_errno(refusal);
-    bool is_refused = errnum == ENOSYS || (pevkit_error_kind(refusal) == PEVKIT_ERROR_PERMISSION &&
-                                           (errnum == EPERM || errnum == EACCES));
     bool samples_time =
         options->event_count == 0 ||
         (options->event_count == 1 && (text_equal(options->events[0], "cpu-clock") ||
                                        text_equal(options->events[0], "task-clock")));
-    return is_refused && samples_time && !options->scheduling && target->kind == TARGET_COMMAND &&
-           !target->cpus_given && unwind_register_mask(HOST_ARCHITECTURE);
+    return event_error_is_refusal(refusal) && samples_time && !options->scheduling &&
+           target->kind == TARGET_COMMAND && !target->cpus_given &&
+           unwind_register_mask(HOST_ARCHITECTURE);
 }
 
 static struct pevkit_error *open_source(struct pevkit_capture *capture)

@@ -221,3 +221,10 @@ struct pevkit_error *event_open(struct event_spec *spec, const struct event_plac
 {
     return event_open_as(spec, place, (struct event_role){0}, notices, fd);
 }
+
+bool event_error_is_refusal(const struct pevkit_error *error)
+{
+    int errnum = pevkit_error_errno(error);
+    return errnum == ENOSYS || (pevkit_error_kind(error) == PEVKIT_ERROR_PERMISSION &&
+                                (errnum == EPERM || errnum == EACCES));
+}

@@ -63,8 +63,10 @@ TEST(nobody_is_told_how_to_get_the_rest)
 TEST(a_seccomp_filter_is_named_once)
 {
     struct shell_result result = shell("opener blocked " DOCTOR);
-    assert_works(result, "sampling", "no");
-    assert_contains(field(result, "sampling", "detail"), "seccomp");
+    assert_works(result, "software-counters", "no");
+    assert_contains(field(result, "software-counters", "detail"), "seccomp");
+    assert_works(result, "sampling", "partly");
+    assert_contains(field(result, "sampling", "detail"), "ptrace");
     result = shell("opener blocked pevkit doctor");
     assert_null(strstr(strstr(result.out, "seccomp") + 1, "seccomp"));
     assert_fits_a_screen(result);
@@ -76,12 +78,12 @@ TEST(guest_paranoid_levels)
         set_sysctl_in_guest("kernel/perf_event_paranoid", level);
         struct shell_result result = shell_unprivileged(DOCTOR);
         assert_works(result, "software-counters", level <= 2 ? "yes" : "no");
-        assert_works(result, "sampling", level <= 2 ? "yes" : "no");
+        assert_works(result, "sampling", level <= 2 ? "yes" : "partly");
         assert_works(result, "kernel-stacks", level <= 1 ? "yes" : "no");
         assert_works(result, "whole-system", level <= 0 ? "yes" : "no");
         if (level < 3)
             continue;
-        assert_contains(field(result, "sampling", "detail"), "Debian");
+        assert_contains(field(result, "software-counters", "detail"), "Debian");
         assert_contains(field(result, "whole-system", "remedy"), "paranoid=0");
         assert_fits_a_screen(shell_unprivileged("pevkit doctor"));
     }
