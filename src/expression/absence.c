@@ -48,6 +48,10 @@ static struct pevkit_error *unknown_name(const struct expression *expression,
         error_new(PEVKIT_ERROR_NOT_FOUND, "no %s%s%s is called '%s'",
                   scope->wants_code ? "function" : "variable", qualifier ? " in " : "",
                   qualifier ? qualifier : "", expression->name);
+    if (scope->may_be_kernels && scope->object_count == 0)
+        return error_with_remedy(error,
+                                 "With -a, -C or -G only the kernel's names are known. For a "
+                                 "program's, give just a command or -p PID.");
     if (nearest.is_other_kind)
         return error_with_remedy(error, scope->wants_code ? "It is a variable: leave out --exec."
                                                           : "It is a function: use --exec.");

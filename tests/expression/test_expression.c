@@ -254,6 +254,7 @@ TEST(addresses_and_kernel_symbols)
     assert_ok(resolve("schedule"));
     assert_true(subject.place.is_in_kernel);
     assert_int_equal(subject.place.address, address);
+    assert_unknown("no_such_thing", "only the kernel's names");
     assert_unknown("kernel:no_such_thing", "the kernel lists no symbol");
 }
 
