@@ -248,11 +248,11 @@ int main(void)
         struct recording file = {.time = 1000000000};
         describe(&file, &kinds[k]);
         add_records(&file, &kinds[k]);
-        for (uint8_t reader = 0; reader < RECORDING_READERS; reader++) {
+        for (unsigned reader = 0; reader < RECORDING_READERS; reader++) {
             AUTO(buffer) struct buffer out = {0};
             size_t turn = (k + reader) % 8;
             lay_out(&file, turn <= COMPRESSED ? (enum layout)turn : PIPED, &out);
-            buffer_append(&out, &reader, 1);
+            buffer_append(&out, &(uint8_t){(uint8_t)reader}, 1);
             AUTO_FREE char *path = text_format("recording/%s-%u", kinds[k].name, reader);
             AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
             MUST(file_write_all(fd, path, out.bytes, out.size));
