@@ -24,7 +24,9 @@ static struct pevkit_error *store(struct parser *parser, const struct option_spe
 {
     if (value && !option->value_name)
         return error_new(PEVKIT_ERROR_USAGE, "'%s' takes no value", typed);
-    if (!value && option->value_name && !option->value_optional) {
+    bool left_out = option->value_optional ||
+                    (option->value_optional_at_end && (!*parser->next || **parser->next == '-'));
+    if (!value && option->value_name && !left_out) {
         if (!*parser->next)
             return error_new(PEVKIT_ERROR_USAGE, "'%s' needs a value: %s", typed,
                              option->value_name);

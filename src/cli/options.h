@@ -12,7 +12,8 @@ struct option_spec {
     /* Stores the value. The caller adds the option's name to an error. */
     struct pevkit_error *(*store)(const struct option_spec *option, const char *value);
     void *destination;
-    bool value_optional; /* the value must then be attached: --name=VALUE */
+    bool value_optional;        /* the value must then be attached: --name=VALUE */
+    bool value_optional_at_end; /* it may be left out last, or before another option */
 };
 
 struct option_group {
@@ -23,7 +24,7 @@ struct option_group {
 #define OPTIONS(...) ((const struct option_spec[]){__VA_ARGS__, {0}})
 #define OPTION(letter, name, value_name, store, destination, help)                                 \
     {                                                                                              \
-        (letter), (name), (value_name), (help), (store), (destination), false                      \
+        (letter), (name), (value_name), (help), (store), (destination), false, false               \
     }
 #define FLAG(letter, name, destination, help)                                                      \
     OPTION(letter, name, NULL, store_flag, destination, help)

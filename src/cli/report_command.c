@@ -81,24 +81,30 @@ static const struct option_group file_options = {
 
 static const struct option_group view_options = {
     "view",
-    OPTIONS(OPTION('s', "sort", "KEY,...", store_text, &view.sort,
-                   "a whole table, by comm, pid or tid (a thread), tgid (a process), dso, sym, "
-                   "srcline, rank or host"),
-            OPTION(0, "children", NULL, store_children, NULL, "order the rows by total"),
-            OPTION(0, "no-children", NULL, store_children, NULL, "leave out the totals"),
-            OPTION('g', "call-graph", "ORDER", store_call_graph, &view,
-                   "a whole tree: caller (from the top down), callee (from the bottom up) or none"),
-            OPTION('G', "inverted", NULL, store_call_graph, &view, "the same as -g caller"),
-            OPTION(0, "function", "NAME", store_text, &view.function,
-                   "what calls this function, and what it calls"),
-            OPTION('e', "event", "NAME", store_text, &view.event, "only this event"),
-            OPTION(0, "weight", "samples|wall", store_choice, &weight,
-                   "wall shows all of each thread's time, from a recording made with --wall"),
-            OPTION(0, "percent-limit", "PERCENT", store_percent_limit, &view,
-                   "show the rows and branches with at least this share"),
-            OPTION(0, "percentage", "absolute|relative", store_choice, &percentage,
-                   "shares of all samples (the default), or of those that the filters keep"),
-            FLAG('n', "show-nr-samples", &view.sample_counts, "show sample counts too")),
+    OPTIONS(
+        OPTION('s', "sort", "KEY,...", store_text, &view.sort,
+               "a whole table, by comm, pid or tid (a thread), tgid (a process), dso, sym, "
+               "srcline, rank or host"),
+        OPTION(0, "children", NULL, store_children, NULL, "order the rows by total"),
+        OPTION(0, "no-children", NULL, store_children, NULL, "leave out the totals"),
+        {.letter = 'g',
+         .name = "call-graph",
+         .value_name = "ORDER",
+         .help = "a whole tree: caller (from the top down), callee (from the bottom up) or none",
+         .store = store_call_graph,
+         .destination = &view,
+         .value_optional_at_end = true},
+        OPTION('G', "inverted", NULL, store_call_graph, &view, "the same as -g caller"),
+        OPTION(0, "function", "NAME", store_text, &view.function,
+               "what calls this function, and what it calls"),
+        OPTION('e', "event", "NAME", store_text, &view.event, "only this event"),
+        OPTION(0, "weight", "samples|wall", store_choice, &weight,
+               "wall shows all of each thread's time, from a recording made with --wall"),
+        OPTION(0, "percent-limit", "PERCENT", store_percent_limit, &view,
+               "show the rows and branches with at least this share"),
+        OPTION(0, "percentage", "absolute|relative", store_choice, &percentage,
+               "shares of all samples (the default), or of those that the filters keep"),
+        FLAG('n', "show-nr-samples", &view.sample_counts, "show sample counts too")),
 };
 
 void report_suit_stream(struct pevkit_view_options *options, FILE *out)
