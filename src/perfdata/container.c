@@ -150,9 +150,10 @@ static struct pevkit_error *read_file_layout(struct container *container, struct
 {
     struct file_header header = {0};
     if (header_size < offsetof(struct file_header, features) ||
-        !read_at(file, 0, &header, MINIMUM(header_size, sizeof header)) ||
-        header.data.offset > file.size)
+        !read_at(file, 0, &header, MINIMUM(header_size, sizeof header)))
         return damaged_header();
+    /* A file that ends before its first record is truncated like any other. */
+    header.data.offset = MINIMUM(header.data.offset, file.size);
     if (has_feature(&header, FEATURE_DIRECTORY) && !in_directory)
         return error_with_remedy(
             error_new(PEVKIT_ERROR_FORMAT, "it is one part of a `perf record --threads` recording"),

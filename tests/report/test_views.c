@@ -59,6 +59,8 @@ TEST(trees_go_both_ways)
 {
     write_usual();
     assert_contains(squeezed("-g caller"), " 80.00% - main\n 50.00% 10.00% ├ parse\n");
+    assert_string_equal(report("-g"), report("-g caller"));
+    assert_string_equal(report("-g --stdio"), report("-g caller"));
     assert_contains(squeezed("-g graph,0.5,callee"),
                     " 70.00% lex\n 40.00% ├ parse ← main\n 30.00% └ emit ← main\n");
     const char *around = squeezed("--function emit");
@@ -174,6 +176,8 @@ TEST(bad_input_is_explained)
     assert_contains(shell_ok("pevkit report -i empty.data").err, "holds no samples");
     parse_json(report("-i empty.data --format json"));
     assert_contains(shell_ok("head -c -200 perf.data >short && pevkit report -i short").err,
+                    "truncated");
+    assert_contains(shell_ok("head -c 3000 perf.data >short && pevkit report -i short").err,
                     "truncated");
     write_text_file("notes", "This is not a recording, though it is long enough to be one.\n");
     assert_refused("report -i notes", "notes");
