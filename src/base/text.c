@@ -116,19 +116,78 @@ static const char *skip_characters(const char *text, size_t *count)
     return text;
 }
 
-void text_print_column(FILE *out, const char *text, size_t width)
+static bool opens_template(const char *text, const char *place)
 {
+    static const char keyword[] = "operator";
+    size_t before = (size_t)(place - text);
+    if (*place != '<' || before == 0 || !(isalnum((uint8_t)place[-1]) || place[-1] == '_'))
+        return false;
+    return before < strlen(keyword) || !text_starts_with(place - strlen(keyword), keyword);
+}
+
+/* The '>' that matches, or NULL. */
+static const char *end_of_template(const char *opening)
+{
+    size_t depth = 0;
+    for (const char *place = opening; *place; place++) {
+        depth += *place == '<';
+        if (*place == '>' && place[-1] != '-' && --depth == 0)
+            return place;
+    }
+    return NULL;
+}
+
+/* Keeps about `most` characters of each outermost list of template arguments. */
+static void append_with_short_templates(struct buffer *buffer, const char *text, size_t most)
+{
+    const char *copied = text;
+    for (const char *place = text; *place; place++) {
+        if (!opens_template(text, place))
+            continue;
+        const char *end = end_of_template(place);
+        if (!end)
+            break;
+        size_t count = most;
+        const char *cut = skip_characters(place + 1, &count);
+        if (end - cut > 2) {
+            buffer_append(buffer, copied, (size_t)(cut - copied));
+            buffer_append_text(buffer, "..");
+            copied = end;
+        }
+        place = end;
+    }
+    buffer_append_text(buffer, copied);
+}
+
+size_t text_print_within(FILE *out, const char *text, size_t width)
+{
+    static const size_t argument_lengths[] = {32, 16, 8, 0};
     AUTO(buffer) struct buffer escaped = {0};
+    AUTO(buffer) struct buffer shortened = {0};
     text_append_escaped(&escaped, text);
     text = buffer_text(&escaped);
-    size_t shown = width;
-    if (!*skip_characters(text, &shown)) {
-        fprintf(out, "%s%*s", text, (int)(width - shown), "");
-        return;
+    for (size_t i = 0;; i++) {
+        size_t shown = width;
+        if (!*skip_characters(text, &shown)) {
+            fputs(text, out);
+            return shown;
+        }
+        if (i == COUNT_OF(argument_lengths))
+            break;
+        shortened.size = 0;
+        append_with_short_templates(&shortened, buffer_text(&escaped), argument_lengths[i]);
+        text = buffer_text(&shortened);
     }
-    shown = width > 2 ? width - 2 : 0;
+    size_t shown = width > 2 ? width - 2 : 0;
     int length = (int)(skip_characters(text, &shown) - text);
     fprintf(out, "%.*s%.*s", length, text, (int)(width - shown), "..");
+    return width;
+}
+
+void text_print_column(FILE *out, const char *text, size_t width)
+{
+    size_t shown = text_print_within(out, text, width);
+    fprintf(out, "%*s", (int)(width - shown), "");
 }
 
 struct short_text text_of_count(uint64_t count)

@@ -44,7 +44,13 @@ void text_print(FILE *out, const char *text);
 /* The same for a JSON document, with \uNNNN. Takes it, and gives one for free() or NULL. */
 char *text_escape_json(char *json);
 
-/* Prints exactly `width` characters: padded on the right, or cut and ended with "..". */
+/*
+ * Prints at most `width` characters, and gives their number. ".." stands for what is left out:
+ * first template arguments, since a C++ function's own name comes after them, and then the end.
+ */
+size_t text_print_within(FILE *out, const char *text, size_t width);
+
+/* The same, padded on the right to exactly `width`. */
 void text_print_column(FILE *out, const char *text, size_t width);
 
 /* Short text returned by value, for use inside one printf call. */

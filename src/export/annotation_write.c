@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 enum {
+    LONGEST_INLINED_NAME = 64,
     CONTEXT_INSTRUCTIONS = 3,
     SHORT_BODY = 60
 };
@@ -69,7 +70,7 @@ static void write_instruction(const struct pevkit_annotation *annotation,
     text_print(out, instruction->text ? instruction->text : "");
     if (instruction->inlined) {
         fputs("    ; in ", out);
-        text_print(out, instruction->inlined);
+        text_print_within(out, instruction->inlined, LONGEST_INLINED_NAME);
     }
     fputc('\n', out);
 }

@@ -49,8 +49,7 @@ static void write_row(const struct diff *diff, const struct diff_row *row, bool 
     }
     fputs("  ", after->out);
     if (after->options.width > 80)
-        text_print_column(after->out, row->label,
-                          MINIMUM(text_view_length(row->label), after->options.width - 57));
+        text_print_within(after->out, row->label, after->options.width - 57);
     else
         text_print(after->out, row->label);
     fputc('\n', after->out);

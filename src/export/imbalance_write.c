@@ -49,10 +49,7 @@ static struct pevkit_error *write_spread(const struct view *view, const struct i
     fprintf(view->out, "%10s", view_amount(view, spread->mean).text);
     write_extreme(view, imbalance, spread->most, spread->most_member);
     fputs("  ", view->out);
-    if (text_view_length(label) > room)
-        text_print_column(view->out, label, room);
-    else
-        text_print(view->out, label);
+    text_print_within(view->out, label, room);
     fputc('\n', view->out);
     return NULL;
 }

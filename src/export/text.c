@@ -79,11 +79,7 @@ void text_view_title(const struct view *view)
     if (profile->titles.count > 1) {
         fprintf(view->out, "%zu recordings: ", profile->titles.count);
     } else if (profile->titles.count == 1) {
-        const char *title = profile->titles.items[0];
-        if (text_view_length(title) > LONGEST_TITLE)
-            text_print_column(view->out, title, LONGEST_TITLE);
-        else
-            text_print(view->out, title);
+        text_print_within(view->out, profile->titles.items[0], LONGEST_TITLE);
         fputs(": ", view->out);
     }
 }

@@ -143,10 +143,10 @@ static struct pevkit_error *write_row(struct layout *layout, const struct table_
         TRY(fill_cell(layout, row, layout->keys->keys[column]));
         const char *text = buffer_text(&layout->cell);
         fputs("  ", out);
-        if (column + 1 < layout->keys->count || text_view_length(text) > layout->widths[column])
+        if (column + 1 < layout->keys->count)
             text_print_column(out, text, layout->widths[column]);
         else
-            fputs(text, out);
+            text_print_within(out, text, layout->widths[column]);
     }
     fputc('\n', out);
     return buffer_status(&layout->cell);

@@ -118,14 +118,6 @@ static void write_guides(const struct tree_writer *writer, size_t depth, bool st
     }
 }
 
-static void write_name(const struct tree_writer *writer, const char *name, size_t room)
-{
-    if (text_view_length(name) > room)
-        text_print_column(writer->view->out, name, room);
-    else
-        fputs(name, writer->view->out);
-}
-
 /* The first name, and as many of the last as fit. */
 static void write_names_briefly(const struct tree_writer *writer, size_t room)
 {
@@ -140,12 +132,12 @@ static void write_names_briefly(const struct tree_writer *writer, size_t room)
         if (used + gap > room && kept_from < count)
             break;
     }
-    write_name(writer, names[0], longest);
+    text_print_within(writer->view->out, names[0], longest);
     if (kept_from > 1)
         fprintf(writer->view->out, "%s(%zu more)", arrow(writer), kept_from - 1);
     for (size_t i = kept_from; i < count; i++) {
         fputs(arrow(writer), writer->view->out);
-        write_name(writer, names[i], longest);
+        text_print_within(writer->view->out, names[i], longest);
     }
 }
 

@@ -100,8 +100,8 @@ static struct pevkit_error *finish_line(const struct view *view, struct buffer *
 {
     size_t page = view->options.width ?: USUAL_WIDTH;
     size_t room = MAXIMUM(page, FIGURES_WIDTH + LEAST_ROOM) - FIGURES_WIDTH;
-    if (view->options.width && text_view_length(buffer_text(text)) > room)
-        text_print_column(view->out, buffer_text(text), room);
+    if (view->options.width)
+        text_print_within(view->out, buffer_text(text), room);
     else
         fputs(buffer_text(text), view->out);
     fputc('\n', view->out);

@@ -58,6 +58,29 @@ TEST(names_cannot_drive_a_terminal)
     assert_string_equal(buffer_text(&escaped), "a\\x1b[2J\\x0a\\xc2\\x9b \xc3\xa9\\xff");
 }
 
+static const char *within(const char *name, size_t width)
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    size_t shown = text_print_within(out, name, width);
+    assert_int_equal(fclose(out), 0);
+    assert_int_equal(shown, size);
+    return format("%s", text);
+}
+
+TEST(a_long_name_loses_its_template_arguments_first)
+{
+    const char *name = "tree<int, pair<int const, long>, less<int> >::find<key>";
+    assert_string_equal(within(name, 55), name);
+    assert_string_equal(within(name, 40), "tree<int, pair<int co..>::find<key>");
+    assert_string_equal(within(name, 20), "tree<..>::find<..>");
+    assert_string_equal(within(name, 10), "tree<..>..");
+    assert_string_equal(within("a<first>::operator< <- b<second>::operator->", 40),
+                        "a<..>::operator< <- b<..>::operator->");
+    assert_string_equal(within("never<closed<at all>", 12), "never<clos..");
+}
+
 TEST(any_bytes_make_a_json_string)
 {
     uint64_t seed = 2;
@@ -101,5 +124,5 @@ TEST(option_structs_may_be_older_or_newer)
 
 TEST_MAIN(CASE(hash_map_agrees_with_an_array), CASE(equal_strings_share_an_id),
           CASE(a_cursor_stops_at_the_end), CASE(names_cannot_drive_a_terminal),
-          CASE(any_bytes_make_a_json_string), CASE(numbers_parse_as_people_type_them),
-          CASE(option_structs_may_be_older_or_newer))
+          CASE(a_long_name_loses_its_template_arguments_first), CASE(any_bytes_make_a_json_string),
+          CASE(numbers_parse_as_people_type_them), CASE(option_structs_may_be_older_or_newer))
