@@ -45,17 +45,13 @@ static struct pevkit_error *count_file(const char *path, json_t *records, json_t
     TRY(pevkit_recording_open(path, &recording));
     TRY(count_samples(recording, events));
     const struct pevkit_record_count *type;
-    bool has_samples = false;
     for (size_t i = 0; (type = pevkit_recording_record_count(recording, i)); i++) {
         char unknown[32];
         snprintf(unknown, sizeof unknown, "TYPE_%u", type->type);
         TRY(add_count(records, "TOTAL", type->count));
         TRY(add_count(records, type->name ?: unknown, type->count));
-        has_samples |= type->type == PERF_RECORD_SAMPLE;
     }
     message_print_notices(pevkit_recording_notices(recording), 0);
-    if (!has_samples)
-        message_print("'%s' holds no samples", path);
     return add_count(records, "SAMPLE", 0);
 }
 

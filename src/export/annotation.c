@@ -234,7 +234,8 @@ struct pevkit_error *pevkit_annotation_create(const char *path,
     TRY(replay_open(&created->replay, path, &created->settings));
     AUTO(all_samples) struct all_samples samples = {0};
     TRY(read_samples(created, &samples));
-    TRY(choose_samples(created, &samples));
+    if (created->replay.sample_count)
+        TRY(choose_samples(created, &samples));
     for (uint32_t site = 0; site < created->by_site.count; site++)
         if (created->by_site.items[site].samples)
             TRY(add_site(created, site));
@@ -242,7 +243,7 @@ struct pevkit_error *pevkit_annotation_create(const char *path,
     vector_for_each(body, &created->bodies)
         TRY(annotation_disassemble(created, body));
     TRY(annotation_read_sources(created));
-    TRY(losses_explain(&created->replay.losses, created->replay.title, &created->notices));
+    TRY(replay_explain_gaps(&created->replay, &created->notices));
     *annotation = TAKE(created);
     return NULL;
 }

@@ -91,7 +91,7 @@ struct pevkit_error *annotation_read_sources(struct pevkit_annotation *annotatio
     hash_map_for_each(file, &files)
         TRY(read_source(annotation, (const char *)file->key));
     vector_sort(&annotation->lines, compare_places);
-    if (files.count)
+    if (files.count || annotation->bodies.count == 0)
         return NULL;
     annotation->lines.count = 0;
     return notices_add(&annotation->notices, PEVKIT_NOTICE_MISSING_NAMES,

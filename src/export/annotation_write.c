@@ -153,6 +153,8 @@ struct pevkit_error *pevkit_annotation_write(struct pevkit_annotation *annotatio
 {
     if (annotation->options.json)
         return write_json(annotation, out);
+    if (annotation->own.samples == 0)
+        return NULL;
     text_print(out, annotation->function);
     fprintf(out, ": %s samples, %.2f%% of ", text_of_count(annotation->own.samples).text,
             percent_of(annotation->own, annotation->all));

@@ -109,6 +109,25 @@ static struct pevkit_error *choose_events(struct diff *diff)
         "Record both with the same event, or choose a common one with --event.");
 }
 
+static bool is_empty(const struct pevkit_profile *profile)
+{
+    vector_for_each(event, &profile->events)
+        if (event->all.samples)
+            return false;
+    return true;
+}
+
+/* The empty profile's notices say why there is nothing to compare. */
+static struct pevkit_error *write_nothing(const struct view *empty)
+{
+    if (empty->options.format == PEVKIT_VIEW_SVG)
+        return pevkit_view_write(empty->profile, &empty->options, empty->out);
+    if (empty->options.format != PEVKIT_VIEW_JSON)
+        return NULL;
+    return json_print(empty->out,
+                      json_pack("{sn sn sn s[]}", "event", "before", "after", "functions"));
+}
+
 struct pevkit_error *pevkit_diff_write(struct pevkit_profile *before, struct pevkit_profile *after,
                                        const struct pevkit_view_options *options, FILE *out)
 {
@@ -118,6 +137,8 @@ struct pevkit_error *pevkit_diff_write(struct pevkit_profile *before, struct pev
         TRY(view_read_options(&diff.sides[side], options));
         diff.sides[side].options.relative = true;
     }
+    if (is_empty(before) || is_empty(after))
+        return write_nothing(&diff.sides[is_empty(before) ? BEFORE : AFTER]);
     TRY(choose_events(&diff));
     enum pevkit_view_format format = diff.sides[AFTER].options.format;
     if (format == PEVKIT_VIEW_SVG)

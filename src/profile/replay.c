@@ -242,11 +242,16 @@ struct pevkit_error *replay_read_names_ahead(struct replay *replay)
     }
 }
 
-struct pevkit_error *replay_explain(struct replay *replay, struct pevkit_notices *notices)
+struct pevkit_error *replay_explain_gaps(struct replay *replay, struct pevkit_notices *notices)
 {
     TRY(notices_add_all(notices, pevkit_recording_notices(replay->recording)));
     if (replay->sample_count == 0)
         TRY(notices_add(notices, PEVKIT_NOTICE_INCOMPLETE, "%s holds no samples", replay->title));
-    TRY(losses_explain(&replay->losses, replay->title, notices));
+    return losses_explain(&replay->losses, replay->title, notices);
+}
+
+struct pevkit_error *replay_explain(struct replay *replay, struct pevkit_notices *notices)
+{
+    TRY(replay_explain_gaps(replay, notices));
     return site_table_explain_missing(&replay->sites, notices);
 }

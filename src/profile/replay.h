@@ -61,3 +61,7 @@ MUST_USE struct pevkit_error *replay_read_names_ahead(struct replay *replay);
 
 /* Adds what the recording lacks: an end, samples or names. */
 MUST_USE struct pevkit_error *replay_explain(struct replay *replay, struct pevkit_notices *notices);
+
+/* The same, without what concerns missing names. */
+MUST_USE struct pevkit_error *replay_explain_gaps(struct replay *replay,
+                                                  struct pevkit_notices *notices);

@@ -46,6 +46,15 @@ TEST(an_inlined_function_is_found_in_each_of_its_hosts)
     assert_refused("annotate frist_phase", "Did you mean 'first_phase'?");
 }
 
+TEST(an_empty_or_truncated_recording_is_a_warning)
+{
+    write_scripted("empty", NULL, 0);
+    assert_contains(shell_ok("pevkit annotate -i empty main").err, "holds no samples");
+    assert_int_equal(json_integer_value(member(annotation_of("-i empty"), "samples")), 0);
+    assert_contains(shell_ok("head -c 3000 empty >short && pevkit annotate -i short").err,
+                    "truncated");
+}
+
 TEST(a_rebuilt_binary_is_never_disassembled)
 {
     shell_ok("cp '%s' program; pevkit record ./program 50 0; cp '%s' program",
@@ -68,4 +77,5 @@ TEST(moved_source_is_found_and_stays_text)
 
 TEST_MAIN(CASE(lines_and_instructions_share_out_the_functions_samples),
           CASE(an_inlined_function_is_found_in_each_of_its_hosts),
+          CASE(an_empty_or_truncated_recording_is_a_warning),
           CASE(a_rebuilt_binary_is_never_disassembled), CASE(moved_source_is_found_and_stays_text))

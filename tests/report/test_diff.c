@@ -48,6 +48,16 @@ TEST(different_events_are_not_compared)
     assert_refused("diff a b a", "two recordings");
 }
 
+TEST(an_empty_recording_is_a_warning)
+{
+    write_scripted("a", NULL, 0);
+    WRITE_SCRIPTED("b", {.stack = "main"});
+    assert_contains(shell_ok("pevkit diff a b").err, "'a' holds no samples");
+    assert_contains(shell_ok("pevkit diff b a --format svg").out, "</svg>");
+    json_t *result = parse_json(shell_ok("pevkit diff b a --format json").out);
+    assert_true(json_is_null(member(result, "after")));
+}
+
 /* Draws both sides from the same long-tailed shares, and says whether any change seems real. */
 static bool raises_false_alarm(uint64_t *seed, const uint64_t samples[SIDES])
 {
@@ -87,4 +97,5 @@ TEST(identical_work_seldom_shows_a_change)
 }
 
 TEST_MAIN(CASE(shares_are_normalised_and_noise_is_marked), CASE(the_flame_graph_shows_both_sides),
-          CASE(different_events_are_not_compared), CASE(identical_work_seldom_shows_a_change))
+          CASE(different_events_are_not_compared), CASE(an_empty_recording_is_a_warning),
+          CASE(identical_work_seldom_shows_a_change))
