@@ -69,6 +69,8 @@ static struct wait_site site_of(const struct pevkit_profile *profile, const stru
     for (; node != NO_ID && count < SITE_FRAMES; node = profile->nodes.items[node].parent) {
         uint32_t id = profile_node_frame(profile, node)->function;
         const struct profile_function *function = &profile->functions.items[id];
+        if (count && site.functions[count - 1] == id)
+            continue; /* a function that calls itself is shown once, as in the trees */
         if (function->kind != FUNCTION_KERNEL && (count || !is_plumbing(profile, node)))
             site.functions[count++] = id;
         else if (function->kind == FUNCTION_KERNEL && !*kernel_function && function->name &&
