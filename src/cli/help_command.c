@@ -53,14 +53,15 @@ void help_print_overview(FILE *out)
           out);
 }
 
-static struct pevkit_error *unknown_command(const char *typed)
+static struct pevkit_error *unknown_command(const char *typed, const char *second_word)
 {
     AUTO(buffer) struct buffer nearest = {0};
     for (const struct command *const *command = all_commands; *command; command++)
         if (text_starts_with((*command)->name, typed) ||
             text_distance((*command)->name, typed) <= 2)
             buffer_append_format(&nearest, "%s'%s'", nearest.size ? " or " : "", (*command)->name);
-    struct pevkit_error *error = error_new(PEVKIT_ERROR_USAGE, "there is no command '%s'", typed);
+    struct pevkit_error *error = error_new(PEVKIT_ERROR_USAGE, "there is no command '%s%s%s'",
+                                           typed, second_word ? " " : "", second_word ?: "");
     return nearest.size ? error_with_remedy(error, "Did you mean %s?", buffer_text(&nearest))
                         : error_with_remedy(error, "'pevkit help' lists the commands.");
 }
@@ -68,18 +69,20 @@ static struct pevkit_error *unknown_command(const char *typed)
 struct pevkit_error *help_find_command(char ***arguments, const struct command **command)
 {
     char **words = *arguments;
+    bool in_family = false;
     for (const struct command *const *candidate = all_commands; *candidate; candidate++) {
         const char *name = (*candidate)->name;
         size_t length = strcspn(name, " ");
         if (strlen(words[0]) != length || strncmp(name, words[0], length) != 0)
             continue;
+        in_family = true;
         if (name[length] && !(words[1] && text_equal(words[1], name + length + 1)))
             continue;
         *arguments += name[length] ? 2 : 1;
         *command = *candidate;
         return NULL;
     }
-    return unknown_command(words[0]);
+    return unknown_command(words[0], in_family ? words[1] : NULL);
 }
 
 static const char *manual_folder;

@@ -184,6 +184,7 @@ TEST(bad_input_is_explained)
     assert_refused("report -i absent", "absent");
     assert_refused("report -s cpu", "cannot sort by 'cpu'");
     assert_refused("report -g fractal", "fractal");
+    assert_refused("sched map", "no command 'sched map'");
     assert_refused("report --tui", "--tui");
     assert_refused("report --time 5,2", "not a range of time");
     assert_refused("report --time 10%/2 -i - <perf.data", "share of the time");
