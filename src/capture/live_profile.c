@@ -34,6 +34,9 @@ struct pevkit_error *pevkit_live_start(struct pevkit_session *session,
     TRY(SIZED_STRUCT_COPY(&given, options));
     if (given.delay_ns || given.raw_stacks)
         return error_new(PEVKIT_ERROR_USAGE, "a live profile has no delay and no raw stacks");
+    if (given.wall)
+        return error_with_remedy(error_new(PEVKIT_ERROR_USAGE, "a live profile shows no waits"),
+                                 "'pevkit profile --wall' does.");
     AUTO(pevkit_live) struct pevkit_live *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
     TRY(sampling_events_open(&created->events, session, &given, &created->notices));

@@ -49,6 +49,13 @@ TEST(without_a_terminal_it_prints_tables_that_follow_the_program)
     assert_string_equal(json_string_value(json_object_get(last, "function")), "second_phase");
 }
 
+TEST(wall_time_is_refused)
+{
+    struct shell_result result = shell("pevkit top --wall -- true");
+    assert_int_equal(result.status, 125);
+    assert_contains(result.err, "shows no waits");
+}
+
 TEST(the_whole_system_is_the_default)
 {
     skip_unless_in_guest();
@@ -58,4 +65,4 @@ TEST(the_whole_system_is_the_default)
 
 TEST_MAIN(CASE(the_screen_drills_into_callers),
           CASE(without_a_terminal_it_prints_tables_that_follow_the_program),
-          CASE(the_whole_system_is_the_default))
+          CASE(wall_time_is_refused), CASE(the_whole_system_is_the_default))
