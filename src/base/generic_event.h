@@ -27,3 +27,8 @@ static inline bool attr_is_generic_hardware(const struct perf_event_attr *attr)
 {
     return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
+
+/* The kernel fires cpu-clock and task-clock no more often than this. */
+enum {
+    SHORTEST_TIMER_NS = 10000
+};

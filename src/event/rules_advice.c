@@ -9,10 +9,6 @@
 #define CUTS(field)                                                                                \
     (MAXIMUM(attr->size, PERF_ATTR_SIZE_VER0) <= offsetof(struct perf_event_attr, field))
 
-enum {
-    SHORTEST_TIMER_NS = 10000
-};
-
 static bool tracepoint_is_excluded(const struct situation *situation)
 {
     if (situation->attr->type != PERF_TYPE_TRACEPOINT || !situation->attr->exclude_kernel)

@@ -1,5 +1,6 @@
 #include "profile/builder.h"
 
+#include "base/generic_event.h"
 #include "record/layout.h"
 
 struct raw_node {
@@ -186,6 +187,17 @@ static struct pevkit_error *intern_event(struct profile_builder *builder,
     return NULL;
 }
 
+/* A clock that was asked to fire too often fires less often, yet gives the period asked for. */
+static uint64_t weight_of(const struct pevkit_record *sample)
+{
+    const struct perf_event_attr *attr = sample->event->attr;
+    bool was_slowed = attr_is_clock(attr) && !attr->freq && attr->sample_period &&
+                      attr->sample_period < SHORTEST_TIMER_NS &&
+                      !(attr->sample_type & PERF_SAMPLE_READ);
+    return was_slowed ? sample->sample.period / attr->sample_period * SHORTEST_TIMER_NS
+                      : sample->sample.period;
+}
+
 struct pevkit_error *profile_builder_add_sample(struct profile_builder *builder,
                                                 const struct pevkit_record *sample)
 {
@@ -202,7 +214,7 @@ struct pevkit_error *profile_builder_add_sample(struct profile_builder *builder,
     if (sample_filter_keeps_thread(filter, &thread))
         TRY(tracker_sample_stack(builder->tracker, sample, &stack));
     TRY(profile_builder_add_stack(builder, event, &thread, &stack,
-                                  (struct tally){1, sample->sample.period}));
+                                  (struct tally){1, weight_of(sample)}));
     return profile_builder_add_time(builder, (struct profile_time){sample->time, 0, sample->cpu});
 }
 

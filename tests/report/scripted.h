@@ -114,7 +114,7 @@ static inline void write_scripted(const char *path, const struct scripted_sample
             .size = sizeof file.attrs[i],
             .type = PERF_TYPE_SOFTWARE,
             .config = i ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_CPU_CLOCK,
-            .sample_period = 1,
+            .sample_period = 1000000,
             .sample_id_all = 1,
             .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                            PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN};

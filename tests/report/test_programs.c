@@ -22,6 +22,16 @@ TEST(shares_lines_and_inlines_match_the_workload)
     assert_contains(shell_ok("pevkit script -F +srcline").out, "\n  two_phases.c:1");
 }
 
+TEST(a_clock_is_weighed_by_the_period_that_the_kernel_allows)
+{
+    shell_ok("pevkit record -e cpu-clock:u -c 1000 --call-graph none -- two_phases 20 0");
+    json_t *report = parse_json(shell_ok("pevkit report --format json").out);
+    json_t *event = json_array_get(json_object_get(report, "events"), 0);
+    json_int_t samples = json_integer_value(json_object_get(event, "samples"));
+    assert_true(samples > 0);
+    assert_int_equal(json_integer_value(json_object_get(event, "weight")), samples * 10000);
+}
+
 TEST(names_outlive_a_binary_without_a_build_id)
 {
     skip_unless_installed("objcopy");
@@ -54,5 +64,6 @@ TEST(perfs_raw_stacks_are_unwound)
 }
 
 TEST_MAIN(CASE(shares_lines_and_inlines_match_the_workload),
+          CASE(a_clock_is_weighed_by_the_period_that_the_kernel_allows),
           CASE(names_outlive_a_binary_without_a_build_id), CASE(totals_and_text_agree_with_perf),
           CASE(perfs_raw_stacks_are_unwound))
