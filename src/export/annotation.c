@@ -3,6 +3,7 @@
 
 #include "base/sized_struct.h"
 #include "base/text.h"
+#include "profile/wall_events.h"
 
 /* One event's samples, by the site of the sampled instruction. */
 struct event_samples {
@@ -57,17 +58,31 @@ static struct pevkit_error *add_sample(struct pevkit_annotation *annotation,
     return NULL;
 }
 
+/* The events after such a recording's clock tell of waits, and not of the code that ran. */
+static bool is_of_wall_time(const struct pevkit_recording *recording)
+{
+    const struct pevkit_event_info *event;
+    for (size_t i = 0; (event = pevkit_recording_event(recording, i)); i++)
+        if (text_equal(event->name, WAIT_STACK_EVENT) ||
+            text_equal(event->name, BLOCKED_TIME_EVENT))
+            return true;
+    return false;
+}
+
 static struct pevkit_error *read_samples(struct pevkit_annotation *annotation,
                                          struct all_samples *samples)
 {
-    for (;;) {
-        const struct pevkit_record *record;
-        TRY(replay_next(&annotation->replay, &record));
-        if (!record)
-            return replay_pass_names(&annotation->replay);
-        if (record->type == PERF_RECORD_SAMPLE && !event_is_dummy(record->event))
+    const struct pevkit_record *record;
+    /* A pipe's events are known only once its first record has been read. */
+    TRY(replay_next(&annotation->replay, &record));
+    bool only_clock = !annotation->options.event && is_of_wall_time(annotation->replay.recording);
+    while (record) {
+        if (record->type == PERF_RECORD_SAMPLE && !event_is_dummy(record->event) &&
+            (!only_clock || record->event->index == 0))
             TRY(add_sample(annotation, samples, record));
+        TRY(replay_next(&annotation->replay, &record));
     }
+    return replay_pass_names(&annotation->replay);
 }
 
 /* Parts that the compiler split off, such as "f.cold", belong to their function. */

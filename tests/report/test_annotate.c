@@ -55,6 +55,13 @@ TEST(an_empty_or_truncated_recording_is_a_warning)
                     "truncated");
 }
 
+TEST(a_recording_of_wall_time_is_annotated_by_its_clock)
+{
+    shell_ok("pevkit record --wall -F 99 -- sh -c 'two_phases 100 0; for i in $(seq 30); do sleep "
+             "0.005; done'");
+    assert_contains(json_string_value(member(annotation_of(""), "event")), "cpu-clock");
+}
+
 TEST(a_rebuilt_binary_is_never_disassembled)
 {
     shell_ok("cp '%s' program; pevkit record ./program 50 0; cp '%s' program",
@@ -78,4 +85,5 @@ TEST(moved_source_is_found_and_stays_text)
 TEST_MAIN(CASE(lines_and_instructions_share_out_the_functions_samples),
           CASE(an_inlined_function_is_found_in_each_of_its_hosts),
           CASE(an_empty_or_truncated_recording_is_a_warning),
+          CASE(a_recording_of_wall_time_is_annotated_by_its_clock),
           CASE(a_rebuilt_binary_is_never_disassembled), CASE(moved_source_is_found_and_stays_text))
