@@ -159,26 +159,37 @@ static void append_with_short_templates(struct buffer *buffer, const char *text,
     buffer_append_text(buffer, copied);
 }
 
-size_t text_print_within(FILE *out, const char *text, size_t width)
+static bool fits(const char *text, size_t width)
+{
+    return !*skip_characters(text, &width);
+}
+
+void text_set_shortened(struct buffer *buffer, const char *text, size_t width)
 {
     static const size_t argument_lengths[] = {32, 16, 8, 0};
-    AUTO(buffer) struct buffer escaped = {0};
-    AUTO(buffer) struct buffer shortened = {0};
-    text_append_escaped(&escaped, text);
-    text = buffer_text(&escaped);
-    for (size_t i = 0;; i++) {
-        size_t shown = width;
-        if (!*skip_characters(text, &shown)) {
-            fputs(text, out);
-            return shown;
-        }
-        if (i == COUNT_OF(argument_lengths))
-            break;
-        shortened.size = 0;
-        append_with_short_templates(&shortened, buffer_text(&escaped), argument_lengths[i]);
-        text = buffer_text(&shortened);
+    buffer->size = 0;
+    text_append_escaped(buffer, text);
+    if (fits(buffer_text(buffer), width))
+        return;
+    AUTO(buffer) struct buffer whole = {0};
+    text_append_escaped(&whole, text);
+    for (size_t i = 0; i < COUNT_OF(argument_lengths) && !fits(buffer_text(buffer), width); i++) {
+        buffer->size = 0;
+        append_with_short_templates(buffer, buffer_text(&whole), argument_lengths[i]);
     }
-    size_t shown = width > 2 ? width - 2 : 0;
+}
+
+size_t text_print_within(FILE *out, const char *text, size_t width)
+{
+    AUTO(buffer) struct buffer shortened = {0};
+    text_set_shortened(&shortened, text, width);
+    text = buffer_text(&shortened);
+    size_t shown = width;
+    if (!*skip_characters(text, &shown)) {
+        fputs(text, out);
+        return shown;
+    }
+    shown = width > 2 ? width - 2 : 0;
     int length = (int)(skip_characters(text, &shown) - text);
     fprintf(out, "%.*s%.*s", length, text, (int)(width - shown), "..");
     return width;

@@ -45,9 +45,12 @@ void text_print(FILE *out, const char *text);
 char *text_escape_json(char *json);
 
 /*
- * Prints at most `width` characters, and gives their number. ".." stands for what is left out:
- * first template arguments, since a C++ function's own name comes after them, and then the end.
+ * Fills the buffer with the escaped text. If that is longer than `width`, ".." replaces template
+ * arguments, since a C++ function's own name comes after them. It may still be too long.
  */
+void text_set_shortened(struct buffer *buffer, const char *text, size_t width);
+
+/* Prints that, cut to `width` and ended with ".." if need be. Gives the characters printed. */
 size_t text_print_within(FILE *out, const char *text, size_t width);
 
 /* The same, padded on the right to exactly `width`. */

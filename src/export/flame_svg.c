@@ -20,7 +20,7 @@ struct box {
 static void print_text(FILE *out, const char *text, size_t most)
 {
     AUTO(buffer) struct buffer escaped = {0};
-    text_append_escaped(&escaped, text);
+    text_set_shortened(&escaped, text, most);
     text = buffer_text(&escaped);
     for (size_t length, count = 1; (length = text_character_length(text));
          text += length, count++) {

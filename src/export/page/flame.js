@@ -145,7 +145,7 @@ class FlameGraph {
         context.globalAlpha = 1;
         const room = Math.floor((width - 7) / theme.characterWidth);
         if (room >= 3) {
-            const name = this.nameOf(box);
+            const name = shortenName(this.nameOf(box), room);
             context.fillStyle = theme.ink;
             context.fillText(
                 name.length > room ? `${name.slice(0, room - 1)}\u2026` : name, left + 4,

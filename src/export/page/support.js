@@ -40,3 +40,19 @@ function onKeys(target, actions) {
         actions[event.key](event);
     });
 }
+
+// A long name loses its template arguments, since a C++ function's own name comes after them.
+function shortenName(name, room) {
+    if (name.length <= room) return name;
+    let short = '';
+    let depth = 0;
+    for (const piece of name.split(/(operator[<>]+|->|[<>])/)) {
+        if (piece === '<' && (depth || /\w$/.test(short.slice(-1))))
+            short += depth++ ? '' : '<\u2026';
+        else if (piece === '>' && depth)
+            short += --depth ? '' : '>';
+        else if (!depth)
+            short += piece;
+    }
+    return short;
+}

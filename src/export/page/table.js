@@ -1,5 +1,6 @@
 // The sortable table of functions, and the callers and callees of the chosen one.
 
+const LONGEST_WHOLE_NAME = 44;
 const ROWS_AT_A_TIME = 200;
 
 class FunctionTable {
@@ -54,7 +55,7 @@ class FunctionTable {
     // Tab stops at a table's first row, and the arrows go on from there.
     row(id, place, weights) {
         const {profile} = this.selection;
-        const name = element('td', 'function', profile.names[id]);
+        const name = element('td', 'function', shortenName(profile.names[id], LONGEST_WHOLE_NAME));
         name.title = profile.names[id];
         const row = element(
             'tr', '', ...weights.map(weight => this.shareCell(weight)), name,
