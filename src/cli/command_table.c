@@ -18,7 +18,6 @@
     X(attr) \
     X(watch) \
     X(doctor) \
-    X(list) \
     X(papi) \
     X(check) \
     X(help)
