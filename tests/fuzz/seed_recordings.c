@@ -9,6 +9,7 @@
 #include "record/encoder.h"
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #define FIELD(name, offset, size)                                                                  \
     "\tfield:" name ";\toffset:" #offset ";\tsize:" #size ";\tsigned:1;\n"
@@ -16,6 +17,7 @@
 
 enum {
     PID = 4200000, /* above any real one */
+    CHILD = 2,     /* added to PID, as 0 and 1 are for its threads */
     CODE = 0x400000,
     STACK = 0x7000000,
     MOST_EVENTS = 4,
@@ -63,7 +65,8 @@ static const struct kind kinds[] = {
          "name: sched_waking\nID: 1\nformat:\n" TASK_FIELDS FIELD("__data_loc char[] path", 52, 4)
          FIELD("u32 list[2]", 28, 8) "\nprint fmt: \"pid=%d %s\", REC->pid, __get_str(path)\n"},
         {"sched:sched_migrate_task", PERF_SAMPLE_RAW,
-         "name: sched_migrate_task\nID: 2\nformat:\n" TASK_FIELDS FIELD("int orig_cpu", 28, 4)}}},
+         "name: sched_migrate_task\nID: 2\nformat:\n" TASK_FIELDS FIELD("int orig_cpu", 28, 4)},
+        {"sched:sched_wakeup_new", PERF_SAMPLE_RAW, "name: sched_wakeup_new\nID: 3\nformat:\n" TASK_FIELDS}}},
 };
 /* clang-format on */
 
@@ -90,21 +93,25 @@ static void describe(struct recording *file, const struct kind *kind)
             .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
             .sample_regs_user = 0x1ff,
             .sample_regs_intr = 1,
+            .branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK,
+            .use_clockid = kind->has_switches,
+            .clockid = CLOCK_MONOTONIC,
             .sample_id_all = 1,
             .inherit = 1,
             .context_switch = kind->has_switches};
         file->events[i] = (struct pevkit_event_info){event->name, &file->attrs[i], i, &ids[i], 1,
                                                      "sched",     event->format};
     }
-    file->header = (struct perfdata_header){file->events, i, command_line, .has_rank = true};
+    file->header = (struct perfdata_header){file->events, i, command_line, .has_rank = true,
+                                            .rank = (uint32_t)(kind - kinds)};
 }
 
 static void add(struct recording *file, size_t event, uint32_t tid, struct pevkit_record record)
 {
     record.id = event + 1;
     record.time = file->time += 500000;
-    record.pid = PID;
-    record.tid = record.pid + tid;
+    record.tid = PID + tid;
+    record.pid = tid == CHILD ? record.tid : PID;
     record.misc |= PERF_RECORD_MISC_USER;
     MUST(record_encode(&file->attrs[event], &record, &file->records));
 }
@@ -113,7 +120,7 @@ static void add_sample(struct recording *file, size_t event, uint32_t tid, uint6
 {
     uint64_t code[16];
     for (size_t i = 0; i < COUNT_OF(code); i++)
-        code[i] = CODE + 0x350 + hash_u64(step + i) % 0xe0;
+        code[i] = CODE + 0x3b0 + hash_u64(step + i) % 0x100; /* about where its code is */
     const uint64_t chain[] = {
         PERF_CONTEXT_KERNEL, -UINT64_C(0x1000), PERF_CONTEXT_USER, code[0], CODE + 0x2000, 0x1000,
         PERF_CONTEXT_USER};
@@ -127,19 +134,21 @@ static void add_sample(struct recording *file, size_t event, uint32_t tid, uint6
         uint32_t next_id, path, padding;
     } raw = {0,        PID + tid, "first",    PID + (event ? !tid : tid),
              step % 3, "other",   PID + !tid, 6 << 16 | 8};
-    struct pevkit_sample sample = {.ip = code[0],
-                                   .period = 250000,
-                                   .read_values = (uint64_t[]){2, step * 7, 1, step * 9, event + 1},
-                                   .read_value_count = 5,
-                                   .callchain = defers ? deferred : chain,
-                                   .callchain_length = defers ? 2 : COUNT_OF(chain) - step % 2,
-                                   .raw = &raw,
-                                   .raw_size = sizeof raw,
-                                   .user_abi = PERF_SAMPLE_REGS_ABI_64,
-                                   .user_registers =
-                                       (uint64_t[9]){[6] = STACK + 16, STACK, code[0]},
-                                   .user_stack = code,
-                                   .user_stack_size = sizeof code};
+    struct pevkit_sample sample = {
+        .ip = code[0],
+        .period = 250000,
+        .read_values = (uint64_t[]){2, step * 7, 1, step * 9, event + 1},
+        .read_value_count = 5,
+        .callchain = defers ? deferred : chain,
+        .callchain_length = defers ? 2 : COUNT_OF(chain) - step % 2,
+        .branches = (struct perf_branch_entry[]){{code[1], code[2]}, {code[3], code[4]}},
+        .branch_count = 2,
+        .raw = &raw,
+        .raw_size = sizeof raw,
+        .user_abi = PERF_SAMPLE_REGS_ABI_64,
+        .user_registers = (uint64_t[9]){[6] = STACK + 16, STACK, code[0]},
+        .user_stack = code,
+        .user_stack_size = sizeof code};
     add(file, event, tid, (struct pevkit_record){PERF_RECORD_SAMPLE, .sample = sample});
     if (defers)
         add(file, event, tid,
@@ -213,6 +222,11 @@ static void add_records(struct recording *file, const struct kind *kind)
         tid = !tid;
         record_end(&file->records, record_begin(&file->records, TOOL_FINISHED_ROUND));
     }
+    add(file, 0, CHILD, (struct pevkit_record){PERF_RECORD_FORK, .task = {PID, PID}});
+    add(file, 0, CHILD, (struct pevkit_record){PERF_RECORD_MMAP2, .mapping = mappings[1]});
+    add(file, 0, CHILD,
+        (struct pevkit_record){PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, .comm = {"child"}});
+    add_sample(file, 0, CHILD, 0);
     add(file, 0, 0, (struct pevkit_record){PERF_RECORD_LOST, .lost = {3}});
     add(file, 0, 1, (struct pevkit_record){PERF_RECORD_EXIT, .task = {PID, PID}});
 }

@@ -58,6 +58,15 @@ __attribute__((noinline)) static long hidden(long count)
     return middle(count) + calls++;
 }
 
+#ifndef __cplusplus
+static long (*choose(void))(long)
+{
+    return hidden;
+}
+long chosen(long) __attribute__((ifunc("choose")));
+long (*choice)(long) = chosen;
+#endif
+
 long exported(long count)
 {
     outside(&ratio);

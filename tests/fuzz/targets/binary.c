@@ -160,6 +160,7 @@ static void read_binary(int fd)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         error_discard(watch(module_object(module), variables[i], false));
     error_discard(watch(module_object(module), "exported", true));
+    error_discard(watch(module_object(module), "chosen", true));
 }
 
 void fuzz_binary(const uint8_t *bytes, size_t size)

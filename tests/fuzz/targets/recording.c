@@ -47,11 +47,13 @@ static struct pevkit_error *merge_and_diff(const char *path)
     AUTO(pevkit_profile) struct pevkit_profile *after = NULL;
     MUST(pevkit_profile_create(&usual, &before));
     MUST(pevkit_profile_create(&later, &after));
-    TRY(pevkit_profile_add_files(before, (const char *[]){path, path}, 2, 1));
+    TRY(pevkit_profile_add_files(before, (const char *[]){path, "recording/chains-6"}, 2, 1));
     TRY(pevkit_profile_add_file(after, path));
     struct pevkit_view_options view = {.size = sizeof view};
-    TRY(pevkit_view_write(before, &view, fuzz_terminal()));
-    TRY(pevkit_diff_write(before, after, &view, fuzz_terminal()));
+    for (; view.format <= PEVKIT_VIEW_JSON; view.format++) {
+        TRY(pevkit_view_write(before, &view, fuzz_terminal()));
+        TRY(pevkit_diff_write(before, after, &view, fuzz_terminal()));
+    }
     view.format = PEVKIT_VIEW_SVG;
     return pevkit_diff_write(before, after, &view, fuzz_terminal());
 }
