@@ -24,5 +24,5 @@
 #include <pevkit/regions.h>
 #include <pevkit/sched.h>
 #include <pevkit/session.h>
-#include <pevkit/watch.h>
 #include <pevkit/view.h>
+#include <pevkit/watch.h>

@@ -9,7 +9,7 @@ volatile long counter;
 #define CELL(value) counter
 #endif
 
-__attribute__((noipa)) static void write_below(int depth, long value)
+__attribute__((noinline)) void write_below(int depth, long value)
 {
     if (depth)
         write_below(depth - 1, value);

@@ -1,7 +1,7 @@
 function hotLoop(count) {
-  let sum = 0;
-  for (let i = 0; i < count; i++) sum = (sum * 31 + i) | 0;
-  return sum;
+    let sum = 0;
+    for (let i = 0; i < count; i++) sum = (sum * 31 + i) | 0;
+    return sum;
 }
 
 const start = process.cpuUsage();

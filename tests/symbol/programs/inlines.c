@@ -26,7 +26,7 @@ INLINE long middle(long value)
 /* Its lines start at address 0 once it is discarded, and reach over the code that is kept. */
 void never_called(void)
 {
-    TIMES_8(TIMES_8(sink++; __asm__ volatile(".skip 128");))
+    TIMES_8(TIMES_8(sink++; __asm__ volatile(".skip 128");)) /* NOLINT(bugprone-macro-*) */
 }
 
 __attribute__((noinline)) static long hidden(long count)
