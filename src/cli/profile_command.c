@@ -5,6 +5,7 @@
 #include "cli/record.h"
 #include "cli/report.h"
 #include "cli/target.h"
+#include <fcntl.h>
 #include <sys/file.h>
 
 #define SHORTEST_JUDGED_NS (100 * NS_PER_MS)
@@ -12,9 +13,20 @@
 static const char *page_pattern = "pevkit.html";
 static int format;
 
+/* The page tells as much as the recording. Under sudo, the user's browser must still open it. */
+static struct pevkit_error *create_private_page(const char *path)
+{
+    AUTO_CLOSE int created = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const char *user = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
+    if (created >= 0 && user && fchown(created, (uid_t)strtoul(user, NULL, 10), (gid_t)-1) != 0)
+        return error_system(errno, "cannot give '%s' to user %s", path, user);
+    return NULL;
+}
+
 static struct pevkit_error *write_page(struct pevkit_profile *profile, const char *path,
                                        enum pevkit_view_weight weight)
 {
+    TRY(create_private_page(path));
     AUTO(output) struct output output = {.stream = fopen(path, "ae"), .path = path};
     /* Under a launcher, several ranks may write the same page: let the last do so whole. */
     if (!output.stream)
