@@ -115,6 +115,13 @@ TEST(repeats_give_the_mean_and_its_error)
                     2330); /* 4000/sqrt(3) */
 }
 
+TEST(a_killed_command_is_said_to_be)
+{
+    struct shell_result killed = shell("pevkit stat -- sh -c 'kill -USR1 $$'");
+    assert_contains(killed.err, "the command was killed: User defined signal 1");
+    assert_contains(killed.err, "task-clock");
+}
+
 TEST(a_signal_ends_the_repeats)
 {
     struct shell_result run = shell(STAT_JSON "-n -r 100 sh -c 'kill $PPID; exec sleep 1000'");
@@ -264,9 +271,9 @@ TEST_MAIN(CASE(the_default_table_has_perfs_events), CASE(children_are_counted_un
           CASE(the_exit_status_is_the_commands), CASE(misuse_is_refused_before_anything_runs),
           CASE(csv_has_perfs_columns), CASE(json_lines_have_perfs_keys),
           CASE(a_file_takes_the_result), CASE(repeats_give_the_mean_and_its_error),
-          CASE(a_signal_ends_the_repeats), CASE(intervals_add_up_to_the_whole),
-          CASE(nothing_is_derived_from_what_was_not_counted), CASE(counting_starts_after_the_delay),
-          CASE(control_counts_only_what_is_enabled),
+          CASE(a_killed_command_is_said_to_be), CASE(a_signal_ends_the_repeats),
+          CASE(intervals_add_up_to_the_whole), CASE(nothing_is_derived_from_what_was_not_counted),
+          CASE(counting_starts_after_the_delay), CASE(control_counts_only_what_is_enabled),
           CASE(each_thread_has_a_line_and_its_name_stays_text),
           CASE(without_a_command_the_result_goes_to_stdout), CASE(the_peak_is_the_commands_own),
           CASE(switches_and_migrations_are_true_without_root),

@@ -270,6 +270,8 @@ static struct pevkit_error *measure(struct run *run)
     TRY(TAKE(failure));
     if (end.exit_status && !(run->stop_wanted && end.signal == SIGTERM))
         job->exit_status = end.exit_status;
+    if (end.signal && !run->stop_wanted && !interruptible_session_signal())
+        message_print("the command was killed: %s", strsignal(end.signal));
     return job->settings->interval_ns ? NULL : take_counts(run, end.peak_bytes ? &end : NULL);
 }
 
