@@ -268,9 +268,7 @@ TEST(a_setuid_program_ignores_the_variable)
              "id)\" id && chmod 4755 id");
     if (!text_equal(shell_unprivileged("./id -u").out, "0\n"))
         skip_because("setuid has no effect here");
-#ifdef __SANITIZE_ADDRESS__
-    skip_because("the sanitizers do not run setuid");
-#endif
+    skip_if_sanitized("the sanitizers do not run setuid");
     assert_int_equal(shell_unprivileged("PERF_TEST_ATTR=dump ./pevkit stat -e faults true").status,
                      0);
     assert_string_equal(shell_ok("ls dump").out, "");

@@ -169,6 +169,7 @@ TEST(a_setuid_program_is_refused)
 
 TEST(an_installed_tree_works_after_a_move_and_shadows_nothing)
 {
+    skip_if_sanitized("a sanitized build is never installed");
     compile_user();
     shell_ok("cmake --install '%s' --prefix \"$PWD/first\" && mv first 'moved[1]'", BUILD_FOLDER);
     assert_string_equal(shell("ls moved*/" LIBRARY_FOLDER " | grep papi").out, "");

@@ -1,16 +1,9 @@
 /* The .deb, the tarball, and the manual that they carry. */
 #include "support/shell.h"
 
-static void skip_if_sanitized(void)
-{
-#ifdef __SANITIZE_ADDRESS__
-    skip_because("a sanitized build is never packaged");
-#endif
-}
-
 TEST(both_packages_profile_a_program_outside_the_checkout)
 {
-    skip_if_sanitized();
+    skip_if_sanitized("a sanitized build is never installed");
     skip_unless_installed("dpkg-deb");
     shell_ok("'%s' '%s/..' .", source_path("scripts/package"), workload_path(""));
     assert_contains(shell_ok("dpkg-deb -f *.deb Depends").out, "libdw1 (>= ");

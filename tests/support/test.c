@@ -91,6 +91,15 @@ void skip_unless_installed(const char *program)
         skip_because("%s is not installed", program);
 }
 
+void skip_if_sanitized(const char *reason)
+{
+#ifdef __SANITIZE_ADDRESS__
+    skip_because("%s", reason);
+#else
+    (void)reason;
+#endif
+}
+
 void skip_unless_in_guest(void)
 {
     if (!getenv("PEVKIT_GUEST"))

@@ -42,6 +42,7 @@ void *until_test_ends(void *resource, void (*release)(void *));
         skip();                                                                                    \
     } while (0)
 
+void skip_if_sanitized(const char *reason);
 void skip_unless_root(void);
 void skip_unless_installed(const char *program);
 /* For tests that change a sysctl or copy stacks system-wide. */
