@@ -115,15 +115,27 @@ static struct pevkit_error *list_processes(const struct target *target, struct t
     return NULL;
 }
 
-static struct pevkit_error *start_tracer(struct pevkit_watcher *watcher)
+static bool asks_for_tracer(const struct pevkit_watcher *watcher)
+{
+    return watcher_pauses(watcher) || watcher->from || watcher->options.owns_target;
+}
+
+struct pevkit_error *follower_check_target(const struct pevkit_watcher *watcher)
 {
     const struct target *target = session_target(watcher->session);
-    if (target->kind != TARGET_COMMAND && target->kind != TARGET_ATTACHED)
+    if (asks_for_tracer(watcher) && target->kind != TARGET_COMMAND &&
+        target->kind != TARGET_ATTACHED)
         return error_with_remedy(
             error_new(PEVKIT_ERROR_USAGE, "only a command or attached processes can be paused"),
             "--values, --if, --stop and --from need a command after --, or -p PID.");
     if (target->cpus_given && watcher_pauses(watcher))
         return error_new(PEVKIT_ERROR_USAGE, "values cannot be followed on only some CPUs");
+    return NULL;
+}
+
+static struct pevkit_error *start_tracer(struct pevkit_watcher *watcher)
+{
+    const struct target *target = session_target(watcher->session);
     struct tracer_client client = {
         .handle = handle,
         .context = watcher,
@@ -138,8 +150,7 @@ static struct pevkit_error *start_tracer(struct pevkit_watcher *watcher)
 struct pevkit_error *follower_start(struct pevkit_watcher *watcher)
 {
     const struct target *target = session_target(watcher->session);
-    if (target->kind == TARGET_COMMAND || watcher_pauses(watcher) || watcher->from ||
-        watcher->options.owns_target)
+    if (target->kind == TARGET_COMMAND || asks_for_tracer(watcher))
         return start_tracer(watcher);
     AUTO(task_ids) struct task_ids pids = {0};
     TRY(list_processes(target, &pids));

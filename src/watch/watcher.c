@@ -157,6 +157,7 @@ struct pevkit_error *pevkit_watcher_start(struct pevkit_watcher *watcher)
 {
     if (watcher->list || !watcher->watches.count)
         return error_new(PEVKIT_ERROR_USAGE, "start a watcher once, after adding its watches");
+    TRY(follower_check_target(watcher));
     TRY(sampled_open_rings(watcher));
     TRY(watch_recording_begin(watcher));
     TRY(follower_start(watcher));

@@ -101,6 +101,8 @@ static inline bool watcher_pauses(const struct pevkit_watcher *watcher)
 
 /* follower.c: sets the watches now, or starts the tracer that will. */
 MUST_USE struct pevkit_error *follower_start(struct pevkit_watcher *watcher);
+/* Refuses a target that cannot be traced as the options need. */
+MUST_USE struct pevkit_error *follower_check_target(const struct pevkit_watcher *watcher);
 
 /* paused.c: counts the queued hits up to `time`. */
 MUST_USE struct pevkit_error *paused_take(struct pevkit_watcher *watcher, uint64_t time);
