@@ -4,7 +4,7 @@
 #include "support/shell.h"
 
 /* Each page that `touch_pages` touches is then one sample. */
-#define RECORD_FAULTS "pevkit record -q -e page-faults:u -c 1 --call-graph dwarf,8K -m 1024"
+#define RECORD_FAULTS "pevkit record -q -e page-faults:u -c 1 --call-graph dwarf,512"
 
 /* Followed by a quoted script, whose screen it prints. */
 #define ON_A_TERMINAL                                                                              \

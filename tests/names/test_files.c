@@ -9,7 +9,7 @@ static void record_stripped_with_perf(void)
 {
     skip_unless_installed("perf");
     shell_ok("cp %s whole && strip -o work whole && perf record -N --no-bpf-event -e cpu-clock:u "
-             "-F 499 --call-graph dwarf,2048 ./work",
+             "--user-callchains -F 499 --call-graph dwarf,2048 ./work",
              workload_path("named_work"));
 }
 

@@ -37,7 +37,7 @@ TEST(perfs_recording_needs_no_injection)
 {
     skip_unless_installed("perf");
     shell_ok("perf record -N --no-bpf-event -k mono -e cpu-clock:u -F 999 --call-graph dwarf,2048 "
-             "code_generator");
+             "--user-callchains code_generator");
     assert_history(shell_ok(FOLDED).out);
 }
 

@@ -32,7 +32,7 @@ TEST(papis_tools_run_unchanged)
         {"papi_event_chooser NATIVE perf::TASK-CLOCK", "perf::PAGE-FAULTS"},
         {"papi_hardware_avail", "does not look for GPUs"},
         {"papi_mem_info", "Cache Information"},
-        {"papi_native_avail", "perf::CONTEXT-SWITCHES"},
+        {"papi_native_avail", "perf::MINOR-FAULTS"},
         {"papi_version", "PAPI Version: 7."},
         {"papi_xml_event_info", "name=\"perf::TASK-CLOCK\""},
     };

@@ -23,7 +23,8 @@ static void stop_under_ptrace_then_work(void)
     fault_batch();
     volatile double product = 1;
     for (int i = 0; i < MULTIPLICATIONS; i++)
-        product = product * 1.000001;
+        product *= 1.000001;
+    (void)product;
     spin_ns(CHILD_SPIN_NS);
 }
 
