@@ -64,7 +64,11 @@ static struct pevkit_error *count(const char *name, struct pevkit_reading *readi
     TRY(pevkit_set_create(NULL, &set));
     TRY(pevkit_set_add(set, name));
     TRY(pevkit_set_start(set));
-    TRY(pevkit_set_read(set, reading));
+    /* A coarse clock can stand still between two calls. */
+    uint64_t end = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + LONGEST_WAIT_NS;
+    do
+        TRY(pevkit_set_read(set, reading));
+    while (!reading->raw && clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end);
     return reading->raw ? NULL : stays_silent("counts nothing");
 }
 
