@@ -29,12 +29,12 @@ static void check_recording(void)
 static void check_level(long level)
 {
     set_sysctl_in_guest("kernel/perf_event_paranoid", level);
+    check_recording(); /* through ptrace, at level 3 */
     if (level <= 2) {
         check_counting(level);
-        check_recording();
     } else {
         assert_refused(shell_unprivileged("pevkit stat echo ran"));
-        assert_refused(shell_unprivileged("pevkit record echo ran"));
+        assert_refused(shell_unprivileged("pevkit record -e page-faults echo ran"));
         assert_true(number_in(result_of(shell_unprivileged(STAT_JSON "-n true")), "elapsed_ns") >
                     0);
     }
