@@ -89,9 +89,12 @@ static int add_entry(const struct pevkit_catalog_entry *entry, int *code)
     for (char *letter = name + strlen(GENERIC_PREFIX); is_generic && *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     CHECK(native_code(name, code));
-    struct native_event *event = event_of(*code);
-    return status_of(
-        string_table_keep(&texts, entry->description ?: entry->name, &event->description));
+    /* PAPI programs know a software event by that word in its description. */
+    AUTO_FREE char *description =
+        text_format("%s%s", entry->description ?: entry->name,
+                    text_equal(entry->kind, "software") ? " (PERF_COUNT_SW)" : "");
+    REQUIRE(description, PAPI_ENOMEM);
+    return status_of(string_table_keep(&texts, description, &event_of(*code)->description));
 }
 
 int native_list(int *first_code, int *count)

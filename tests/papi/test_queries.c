@@ -34,6 +34,9 @@ TEST(every_native_event_that_is_listed_has_its_name_back)
         has_faults |= text_equal(name, "perf::PAGE-FAULTS");
     }
     assert_true(has_faults);
+    PAPI_event_info_t info;
+    assert_papi(PAPI_get_event_info(code_of("perf::PAGE-FAULTS"), &info));
+    assert_contains(info.long_descr, "PERF_COUNT_SW");
     assert_int_equal(count, PAPI_get_component_info(0)->num_native_events);
 }
 
