@@ -27,6 +27,7 @@ struct tracer {
     VECTOR(struct report) reports; /* taken from the kernel and not yet handled, oldest first */
     struct hash_map newborn;       /* the first status of each whose creator is yet to report it */
     size_t tied_count;
+    unsigned sleeps_before_looking;
     bool tick_is_due;
     bool leaving;
 };

@@ -1,8 +1,14 @@
 #include "tracer/state.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "session/target.h"
 #include <sys/wait.h>
+
+enum {
+    LOOKOUT_NS = 80000,
+    SLEEPS_AFTER_A_MISS = 64
+};
 
 static void note_failure(struct tracer *tracer, struct pevkit_error *error)
 {
@@ -99,6 +105,23 @@ static bool take_report(struct tracer *tracer, int flags)
     return true;
 }
 
+/*
+ * Waking an idle CPU takes longer than a stop, so look for the next one before sleeping. Where that
+ * fails, stops are rare or the thread needs our CPU: then seldom try again.
+ */
+static bool take_next_report(struct tracer *tracer)
+{
+    if (tracer->sleeps_before_looking) {
+        tracer->sleeps_before_looking--;
+        return take_report(tracer, 0);
+    }
+    for (uint64_t end = clock_now_ns() + LOOKOUT_NS; clock_now_ns() < end;)
+        if (take_report(tracer, WNOHANG))
+            return true;
+    tracer->sleeps_before_looking = SLEEPS_AFTER_A_MISS;
+    return take_report(tracer, 0);
+}
+
 static struct report remove_report(struct tracer *tracer, size_t index)
 {
     struct report *place = &tracer->reports.items[index];
@@ -112,7 +135,7 @@ static bool await_report(struct tracer *tracer, pid_t tid, size_t *index)
 {
     for (*index = 0;; (*index)++) {
         while (*index == tracer->reports.count)
-            if (!take_report(tracer, 0))
+            if (!take_next_report(tracer))
                 return false;
         struct report report = tracer->reports.items[*index];
         if (report.tid == tid)
@@ -313,7 +336,7 @@ static struct pevkit_error *handle_report(struct tracer *tracer, struct report r
 static bool handle_next(struct tracer *tracer, int flags)
 {
     if (!tracer->reports.count) {
-        if (!take_report(tracer, flags))
+        if (!(flags ? take_report(tracer, flags) : take_next_report(tracer)))
             return false;
         while (tracer->threads.count > 1 && take_report(tracer, WNOHANG))
             continue;
