@@ -81,7 +81,8 @@ MACHINES = {
     for machine in (
         Machine("arm64", ARM64, COUNTING),
         Machine("arm64-smp", ARM64, f"{COUNTING} -smp 2"),
-        Machine("x86-64", X86_64, "-M q35 -accel tcg -cpu max -smp 2 -vga none"),
+        # With a thread for each CPU, QEMU can hang the kernel while that patches its own code.
+        Machine("x86-64", X86_64, "-M q35 -accel tcg,thread=single -cpu max -smp 2 -vga none"),
         Machine("x86-64-bare", X86_64, "-M q35 -accel tcg -cpu max,-hypervisor -vga none"),
         Machine("ppc64le", PPC64LE, "-M pseries,x-vof=on -cpu power10 -vga none"),
     )
