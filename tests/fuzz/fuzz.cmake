@@ -2,10 +2,8 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-# The targets reach into the command, whose objects are already built.
 file(GLOB fuzz_target_sources CONFIGURE_DEPENDS fuzz/targets/*.c)
-add_library(fuzz_targets STATIC ${fuzz_target_sources}
-            $<FILTER:$<TARGET_OBJECTS:pevkit>,EXCLUDE,/main\\.c|/check/>)
+add_library(fuzz_targets STATIC ${fuzz_target_sources} $<TARGET_OBJECTS:pevkit_cli_objects>)
 target_link_libraries(fuzz_targets PUBLIC test_support)
 
 add_executable(seed_recordings fuzz/seed_recordings.c)
