@@ -21,9 +21,9 @@ struct story {
     size_t step;
     uint64_t cycles_at_step[STEPS + 1];
     uint64_t own_switches;
+    size_t unjudged_switches;
     struct hash_map running_by_cpu;
-    struct hash_map seen_leaving;    /* by tid */
-    struct hash_map left_unrecorded; /* by tid */
+    struct hash_map seen_leaving; /* by tid */
 };
 
 static void open_list(struct story *story, const char *cycles_name)
@@ -81,13 +81,18 @@ static uint32_t raw_field(const struct pevkit_record *record, const char *name)
     return cursor_u32(&fields);
 }
 
+/*
+ * Some sandboxes' kernels write no sample at all while one of their own tasks runs, and such a task
+ * may enter the sandbox later. So one that has yet to be seen leaving may break a CPU's chain.
+ */
 static void follow_switch(struct story *story, const struct pevkit_record *record)
 {
     const struct hash_entry *running = hash_map_find(&story->running_by_cpu, record->cpu);
     uint32_t leaving = raw_field(record, " prev_pid;");
+    if (running && hash_map_find(&story->seen_leaving, running->value))
+        expect_equal("the next task to leave a CPU", leaving, running->value);
+    story->unjudged_switches += running && running->value != leaving;
     expect_ok(hash_map_put(&story->seen_leaving, leaving, 1));
-    if (running && running->value != leaving)
-        expect_ok(hash_map_put(&story->left_unrecorded, running->value, leaving));
     expect_ok(hash_map_put(&story->running_by_cpu, record->cpu, raw_field(record, " next_pid;")));
     story->own_switches += leaving == (uint32_t)gettid();
 }
@@ -115,21 +120,6 @@ static void follow(struct story *story, const struct pevkit_record *record)
         follow_switch(story, record);
 }
 
-/*
- * Some sandboxes' kernels write no sample at all while one of their own tasks runs. So a task that
- * was never once seen to leave may break a CPU's chain, and no other may.
- */
-static void judge_chains(const struct story *story)
-{
-    hash_map_for_each(task, &story->left_unrecorded)
-        if (hash_map_find(&story->seen_leaving, task->key))
-            fail("the next task to leave a CPU: expected %d, observed %d", (int)task->key,
-                 (int)task->value);
-    if (story->left_unrecorded.count)
-        note("not judged: the switches away from %zu tasks, none of which the kernel reported",
-             story->left_unrecorded.count);
-}
-
 CHECK("track.switch",
       "In a merged stream, renames, samples and each CPU's switches tell one story.")
 {
@@ -152,5 +142,7 @@ CHECK("track.switch",
     expect_equal("samples between the second and the third", story.cycles_at_step[2], 0);
     expect_at_least("samples after the fourth", story.cycles_at_step[4], 1);
     expect_at_least("switches away from the thread", story.own_switches, 3);
-    judge_chains(&story);
+    if (story.unjudged_switches)
+        note("not judged: %zu switches away from tasks that the kernel had never reported",
+             story.unjudged_switches);
 }
