@@ -20,7 +20,7 @@ static bool has_dwarf_or_symbols(const struct image *image)
            image_find_section(image, ".debug_str") || image_find_section(image, ".symtab");
 }
 
-static bool is_wanted(const struct search *search, const struct image *image)
+static bool is_wanted(const struct search *search, struct image *image)
 {
     uint32_t checksum;
     if (!has_dwarf_or_symbols(image))

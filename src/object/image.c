@@ -1,7 +1,6 @@
 #include "object/image.h"
 
 #include "base/build_id.h"
-#include "base/hash_map.h"
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,6 +10,8 @@
 enum {
     BLOCK_SIZE = 4096,
     COPY_SIZE = 2 << 20,
+    FAULT_SIZE = 64 << 10, /* what the kernel maps of a file at a touch */
+    SMALL_COPIES_KEPT = 128,
     LARGEST_NOTES = 1 << 20
 };
 
@@ -33,29 +34,30 @@ static bool copy_through_pipe(uint8_t *to, const uint8_t *from, size_t size)
     return true;
 }
 
-static bool copy_from_file(const struct image *image, void *to, size_t offset, size_t size)
+/* One call copies the range, and after it the file's opening. */
+static bool copy_from_file(const struct image *image, void *to, size_t offset, size_t size,
+                           uint8_t opening[static IMAGE_OPENING_SIZE])
 {
-    struct iovec local = {to, size};
-    struct iovec remote = {image->file + offset, size};
-    ssize_t copied = process_vm_readv(gettid(), &local, 1, &remote, 1, 0);
+    size_t opening_size = MINIMUM(image->size, IMAGE_OPENING_SIZE);
+    struct iovec local[] = {{to, size}, {opening, opening_size}};
+    struct iovec remote[] = {{image->file + offset, size}, {image->file, opening_size}};
+    ssize_t copied = process_vm_readv(gettid(), local, 2, remote, 2, 0);
     if (copied < 0 && errno != EFAULT)
-        return copy_through_pipe(to, remote.iov_base, size);
-    return copied == (ssize_t)size;
+        return copy_through_pipe(to, image->file + offset, size) &&
+               copy_through_pipe(opening, image->file, opening_size);
+    return copied == (ssize_t)(size + opening_size);
 }
 
-/* The file's pages would otherwise count as our memory beside their copies. */
-static void release_file_pages(const struct image *image)
+/* The check comes after the copy, so that bytes of a newer file are never kept. */
+static bool copy_unchanged(struct image *image, void *to, size_t offset, size_t size)
 {
-    madvise(image->file, image->size, MADV_DONTNEED);
-}
-
-static bool hash_opening(const struct image *image, uint64_t *hash)
-{
-    uint8_t block[BLOCK_SIZE];
-    size_t size = MINIMUM(image->size, sizeof block);
-    if (!copy_from_file(image, block, 0, size))
+    uint8_t opening[IMAGE_OPENING_SIZE];
+    if (!copy_from_file(image, to, offset, size, opening) ||
+        memcmp(opening, image->opening, MINIMUM(image->size, IMAGE_OPENING_SIZE)) != 0)
         return false;
-    *hash = hash_bytes(block, size);
+    /* The file's pages count as our memory beside their copies, but are slow to map again. */
+    if (size >= FAULT_SIZE || ++image->small_copies % SMALL_COPIES_KEPT == 0)
+        madvise(image->file, image->size, MADV_DONTNEED);
     return true;
 }
 
@@ -64,23 +66,19 @@ static bool is_loaded(const struct image *image, size_t block)
     return image->loaded[block / 8] >> (block % 8) & 1;
 }
 
-/* The check comes after the copy, so that bytes of a newer file are never kept. */
 static bool load_blocks(struct image *image, size_t first, size_t end)
 {
     size_t offset = first * BLOCK_SIZE;
     size_t size = MINIMUM(end * BLOCK_SIZE, image->size) - offset;
-    uint64_t hash;
     if (image->changed)
         return false;
-    if (!copy_from_file(image, image->bytes + offset, offset, size) ||
-        !hash_opening(image, &hash) || hash != image->opening_hash) {
+    if (!copy_unchanged(image, image->bytes + offset, offset, size)) {
         memset(image->bytes + offset, 0, size);
         image->changed = true;
         return false;
     }
     for (size_t block = first; block < end; block++)
         image->loaded[block / 8] |= (uint8_t)(1U << (block % 8));
-    release_file_pages(image);
     return true;
 }
 
@@ -101,16 +99,15 @@ const void *image_load(struct image *image, uint64_t offset, uint64_t size)
     return image->bytes + offset;
 }
 
-bool image_checksum(const struct image *image, uint32_t *checksum)
+bool image_checksum(struct image *image, uint32_t *checksum)
 {
     AUTO_FREE uint8_t *part = malloc(COPY_SIZE);
     *checksum = 0;
     for (size_t offset = 0; offset < image->size; offset += COPY_SIZE) {
         size_t size = MINIMUM(image->size - offset, COPY_SIZE);
-        if (!part || !copy_from_file(image, part, offset, size))
+        if (!part || !copy_unchanged(image, part, offset, size))
             return false;
         *checksum = (uint32_t)crc32_z(*checksum, part, size);
-        release_file_pages(image);
     }
     return true;
 }
@@ -221,7 +218,7 @@ struct pevkit_error *image_open(int fd, struct image **image)
     TRY(reserve(opened, (size_t)status.st_size));
     TRY_ALLOC(opened->loaded = calloc(opened->size / BLOCK_SIZE / 8 + 1, 1));
     opened->file = map(opened->size, PROT_READ, 0, fd);
-    if (!opened->file || !hash_opening(opened, &opened->opening_hash))
+    if (!opened->file || !copy_from_file(opened, opened->bytes, 0, 0, opened->opening))
         return error_system(errno, "it cannot be read");
     TRY(read_headers(opened));
     *image = TAKE(opened);

@@ -8,13 +8,16 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/vector.h"
 #include <gelf.h>
 #include <pevkit/record.h>
 
-/* Zeros follow the file and each unpacked section: libdw trusts a section's last string to end. */
 enum {
-    IMAGE_PADDING = 64
+    /* Zeros follow the file and each unpacked section: libdw trusts a section's last string to end.
+     */
+    IMAGE_PADDING = 64,
+    IMAGE_OPENING_SIZE = 4096
 };
 
 struct image {
@@ -23,14 +26,17 @@ struct image {
     struct pevkit_build_id build_id;
     uint8_t *bytes;
     size_t size;
-    uint8_t *file;         /* NULL if `bytes` came whole from memory */
-    uint8_t *loaded;       /* a bit for each block */
-    uint64_t opening_hash; /* of the first block, to notice a file that is written over */
-    bool changed;          /* the file was truncated or written over, so loads fail */
+    uint8_t *file;   /* NULL if `bytes` came whole from memory */
+    uint8_t *loaded; /* a bit for each block */
+    size_t small_copies;
+    bool changed; /* the file was truncated or written over, so loads fail */
     bool has_tables;
+    bool sought_debug_frame;
+    struct cursor debug_frame;
     VECTOR(void *) unpacked_sections;
     uint64_t unpacked_size;
-    bool is_over_limit; /* a section was left out for what it would unpack to */
+    bool is_over_limit;                  /* a section was left out for what it would unpack to */
+    uint8_t opening[IMAGE_OPENING_SIZE]; /* as first seen, to notice a file that is written over */
 };
 
 /* These load the headers and notes. The descriptor stays the caller's, and may be closed. */
@@ -52,11 +58,14 @@ Elf_Data *image_load_section(struct image *image, Elf_Scn *section);
 /* Makes a section nameless and empty. */
 void image_hide_section(Elf_Scn *section);
 
-/* Loads the symbols, the unwind tables and every small section apart from DWARF. */
+/* Loads the symbols and every small section apart from DWARF. */
 void image_load_tables(struct image *image);
 
-/* Loads the DWARF that describes functions, lines, types and frames. */
+/* Loads the DWARF that describes functions, lines and types. */
 void image_load_dwarf(struct image *image);
 
+/* The unpacked .debug_frame, which is empty if there is none. */
+struct cursor image_debug_frame(struct image *image);
+
 /* The CRC-32 of the whole file, as .gnu_debuglink has it. */
-MUST_USE bool image_checksum(const struct image *image, uint32_t *checksum);
+MUST_USE bool image_checksum(struct image *image, uint32_t *checksum);

@@ -35,18 +35,12 @@ static bool may_unpack(struct image *image, uint64_t size)
     return fits;
 }
 
-static void *unpack_contents(struct image *image, const Elf_Data *data, const GElf_Chdr *packing)
+static void *unpack(struct image *image, struct cursor packed, uint32_t method, uint64_t size)
 {
-    size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    if (data->d_size < skipped || !may_unpack(image, packing->ch_size))
-        return NULL;
-    struct cursor packed = cursor_over((uint8_t *)data->d_buf + skipped, data->d_size - skipped);
-    AUTO_FREE void *contents = calloc(packing->ch_size + IMAGE_PADDING, 1);
+    AUTO_FREE void *contents = may_unpack(image, size) ? calloc(size + IMAGE_PADDING, 1) : NULL;
     bool unpacked =
-        contents &&
-        ((packing->ch_type == ELFCOMPRESS_ZLIB &&
-          unpack_zlib(packed, contents, packing->ch_size)) ||
-         (packing->ch_type == COMPRESSION_ZSTD && unpack_zstd(packed, contents, packing->ch_size)));
+        contents && ((method == ELFCOMPRESS_ZLIB && unpack_zlib(packed, contents, size)) ||
+                     (method == COMPRESSION_ZSTD && unpack_zstd(packed, contents, size)));
     if (!unpacked || error_discard(vector_push(&image->unpacked_sections, contents)))
         return NULL;
     return TAKE(contents);
@@ -56,7 +50,11 @@ static void *unpack_contents(struct image *image, const Elf_Data *data, const GE
 static void unpack_section(struct image *image, Elf_Scn *section, GElf_Shdr *header, Elf_Data *data)
 {
     GElf_Chdr packing;
-    data->d_buf = gelf_getchdr(section, &packing) ? unpack_contents(image, data, &packing) : NULL;
+    struct cursor packed = cursor_over(data->d_buf, data->d_size);
+    cursor_take(&packed, gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT));
+    data->d_buf = !packed.overrun && gelf_getchdr(section, &packing)
+                      ? unpack(image, packed, packing.ch_type, packing.ch_size)
+                      : NULL;
     data->d_size = data->d_buf ? packing.ch_size : 0;
     data->d_type = ELF_T_BYTE;
     header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
@@ -99,8 +97,8 @@ static const char *dwarf_part(const char *name)
 
 static bool is_table(const char *name, const GElf_Shdr *header)
 {
-    static const char *const wanted[] = {".eh_frame", ".plt",         ".iplt", ".rela.plt",
-                                         ".rel.plt",  ".gnu.version", ".note", NULL};
+    static const char *const wanted[] = {".plt",         ".iplt", ".rela.plt", ".rel.plt",
+                                         ".gnu.version", ".note", NULL};
     if (dwarf_part(name))
         return false;
     return header->sh_size <= SMALL_SECTION || header->sh_type == SHT_SYMTAB ||
@@ -108,22 +106,11 @@ static bool is_table(const char *name, const GElf_Shdr *header)
            starts_with_any(name, wanted);
 }
 
-/* Without sections, nothing says where the tables end. */
-static void load_segments(struct image *image)
-{
-    GElf_Phdr segment;
-    for (int i = 0; i < image->header.e_phnum; i++)
-        if (gelf_getphdr(image->elf, i, &segment) && segment.p_type == PT_LOAD)
-            image_load(image, segment.p_offset, segment.p_filesz);
-}
-
 void image_load_tables(struct image *image)
 {
     if (image->has_tables)
         return;
     image->has_tables = true;
-    if (!elf_nextscn(image->elf, NULL))
-        load_segments(image);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
         const char *name = describe(image, section, &header);
@@ -132,21 +119,46 @@ void image_load_tables(struct image *image)
     }
 }
 
-/* libdw unpacks GNU's older format by itself: "ZLIB", a big-endian size, and the stream. */
-static bool load_dwarf_section(struct image *image, Elf_Scn *section, const char *name)
+/* GNU's older format is "ZLIB", a big-endian size, and the stream. */
+static uint64_t take_gnu_header(struct cursor *packed)
+{
+    cursor_take(packed, strlen("ZLIB"));
+    return be64toh(cursor_u64(packed));
+}
+
+static struct cursor contents_of(struct image *image, Elf_Scn *section)
 {
     const Elf_Data *data = image_load_section(image, section);
-    if (!data || !text_starts_with(name, ".z"))
-        return data;
-    struct cursor packed = cursor_over(data->d_buf, data->d_size);
-    cursor_take(&packed, strlen("ZLIB"));
-    return may_unpack(image, be64toh(cursor_u64(&packed)));
+    return data ? cursor_over(data->d_buf, data->d_size) : (struct cursor){0};
+}
+
+struct cursor image_debug_frame(struct image *image)
+{
+    if (image->sought_debug_frame)
+        return image->debug_frame;
+    image->sought_debug_frame = true;
+    image->debug_frame = contents_of(image, image_find_section(image, ".debug_frame"));
+    struct cursor packed = contents_of(image, image_find_section(image, ".zdebug_frame"));
+    uint64_t size = take_gnu_header(&packed);
+    const void *unpacked = size ? unpack(image, packed, ELFCOMPRESS_ZLIB, size) : NULL;
+    if (unpacked)
+        image->debug_frame = cursor_over(unpacked, size);
+    return image->debug_frame;
+}
+
+/* libdw unpacks GNU's older format by itself. */
+static bool load_dwarf_section(struct image *image, Elf_Scn *section, const char *name)
+{
+    struct cursor contents = contents_of(image, section);
+    return contents.position &&
+           (!text_starts_with(name, ".z") || may_unpack(image, take_gnu_header(&contents)));
 }
 
 void image_load_dwarf(struct image *image)
 {
     /* A third of the bytes, and nothing that a profile or a watch asks about. */
-    static const char *const unwanted[] = {"loc", "mac", "pub", "gnu_pub", "names", NULL};
+    static const char *const unwanted[] = {"loc", "mac", "pub", "gnu_pub", "names", "frame", NULL};
+    image_debug_frame(image); /* while it has a name */
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
         const char *name = describe(image, section, &header);

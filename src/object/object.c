@@ -111,6 +111,15 @@ const void *object_bytes(const struct object *object, uint64_t offset, uint64_t 
     return image_load(object->image, offset, size);
 }
 
+struct cursor object_bytes_at(const struct object *object, uint64_t address, uint64_t size)
+{
+    uint64_t offset;
+    const void *bytes = object_address_to_offset(object, address, &offset)
+                            ? image_load(object->image, offset, size)
+                            : NULL;
+    return cursor_over(bytes, bytes ? size : 0);
+}
+
 Elf_Scn *object_find_section(const struct object *object, const char *name)
 {
     return image_find_section(object->image, name);
@@ -126,6 +135,20 @@ bool object_is_over_limit(const struct object *object)
     return object->image->is_over_limit ||
            (object->debug_image && object->debug_image->is_over_limit) ||
            (object->shared_image && object->shared_image->is_over_limit);
+}
+
+const GElf_Ehdr *object_header(const struct object *object)
+{
+    return &object->image->header;
+}
+
+GElf_Phdr object_find_segment(const struct object *object, uint32_t type)
+{
+    GElf_Phdr segment;
+    for (int i = 0; i < object->image->header.e_phnum; i++)
+        if (gelf_getphdr(object->image->elf, i, &segment) && segment.p_type == type)
+            return segment;
+    return (GElf_Phdr){0};
 }
 
 uint16_t object_machine(const struct object *object)
@@ -191,7 +214,6 @@ static bool has_units(const struct image *image)
            (image_find_section(image, ".debug_info") || image_find_section(image, ".zdebug_info"));
 }
 
-/* A file without units may still have a .debug_frame. */
 static struct image *dwarf_image(struct object *object)
 {
     if (!has_units(object->image) && has_units(debug_image(object)))
@@ -199,10 +221,12 @@ static struct image *dwarf_image(struct object *object)
     return object->image;
 }
 
-bool object_has_debug_frame(struct object *object)
+struct cursor object_debug_frame(struct object *object)
 {
-    const struct image *image = dwarf_image(object);
-    return image_find_section(image, ".debug_frame") || image_find_section(image, ".zdebug_frame");
+    struct cursor own = image_debug_frame(object->image);
+    if (own.remaining || has_units(object->image) || !debug_image(object))
+        return own;
+    return image_debug_frame(object->debug_image);
 }
 
 static struct image *find_shared_image(struct image *image, const struct file_place *place)
@@ -226,7 +250,7 @@ Dwarf *object_dwarf(struct object *object)
         return object->dwarf;
     object->sought_dwarf = true;
     struct image *image = dwarf_image(object);
-    if (!has_units(image) && !object_has_debug_frame(object))
+    if (!has_units(image))
         return NULL;
     struct file_place place = object->place;
     if (image != object->image)

@@ -1,6 +1,7 @@
 /* One ELF file and its separate debug file. Lookups write to it: one thread at a time. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "object/debug_server.h"
 #include "object/file_root.h"
@@ -24,7 +25,7 @@ void object_set_root(struct object *object, const struct file_root *root);
 void object_set_server(struct object *object, struct debug_server *server);
 
 /*
- * Only headers, symbols, unwind tables, the PLT with its relocations and sections of up to 16 KB
+ * Only headers, symbols, the PLT with its relocations and sections of up to 16 KB
  * are read from the file. The rest is zeros until one of the next two calls asks for it.
  */
 Elf *object_elf(const struct object *object);
@@ -32,6 +33,9 @@ Elf *object_elf(const struct object *object);
 Elf_Data *object_section_data(const struct object *object, Elf_Scn *section);
 /* A range of the file, valid as long as the object; or NULL. */
 const void *object_bytes(const struct object *object, uint64_t offset, uint64_t size);
+
+/* The same by address, and empty if it is not all there. */
+struct cursor object_bytes_at(const struct object *object, uint64_t address, uint64_t size);
 
 /* The section of that name, if it has contents in the file itself; or NULL. */
 Elf_Scn *object_find_section(const struct object *object, const char *name);
@@ -42,6 +46,9 @@ bool object_has_changed(const struct object *object);
 /* Whether a section of it or of its debug files was left out for what it would unpack to. */
 bool object_is_over_limit(const struct object *object);
 
+const GElf_Ehdr *object_header(const struct object *object);
+/* The first program header of that type, or all zeros. */
+GElf_Phdr object_find_segment(const struct object *object, uint32_t type);
 uint16_t object_machine(const struct object *object); /* EM_* */
 const struct pevkit_build_id *object_build_id(const struct object *object);
 
@@ -67,5 +74,5 @@ Dwarf *object_dwarf(struct object *object);
  */
 Dwarf_Die object_unit_contents(struct object *object, Dwarf_Die *unit);
 
-/* Whether object_dwarf() would hold a .debug_frame, at a small part of the cost of opening it. */
-bool object_has_debug_frame(struct object *object);
+/* The unpacked .debug_frame of the file itself or of its debug file; empty if there is none. */
+struct cursor object_debug_frame(struct object *object);

@@ -1,7 +1,7 @@
 /* The header of a unit's line program, in DWARF 2 to 5. */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/dwarf_number.h"
 #include "base/vector.h"
 #include <gelf.h>
 
@@ -40,16 +40,3 @@ struct line_header {
 MUST_USE struct pevkit_error *line_header_read(const struct line_sections *sections,
                                                uint64_t offset, struct line_header *header);
 void line_header_deinit(struct line_header *header);
-
-static inline uint64_t read_leb128(struct cursor *cursor, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64;) {
-        uint8_t byte = cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        shift += 7;
-        if (!(byte & 0x80))
-            return is_signed && (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift : value;
-    }
-    return value;
-}

@@ -1,4 +1,4 @@
-/* The DWARF expressions of CFI. They have no branches here, so each operation runs once. */
+/* The DWARF expressions of CFI. */
 #pragma once
 
 #include "unwind/rule.h"
@@ -11,6 +11,6 @@ struct expression_context {
     const uint64_t *cfa; /* NULL while the CFA itself is being found */
 };
 
-/* False if it needs a register or memory that is not known, or an operation that we lack. */
-MUST_USE bool expression_evaluate(const Dwarf_Op *operations, size_t count,
+/* False if it needs a register or memory that is not known, is malformed or runs too long. */
+MUST_USE bool expression_evaluate(struct cursor expression,
                                   const struct expression_context *context, uint64_t *result);

@@ -6,8 +6,9 @@
 static bool compute(const struct recipe *recipe, const struct expression_context *context,
                     uint64_t *result)
 {
-    if (recipe->operations)
-        return expression_evaluate(recipe->operations, recipe->operation_count, context, result);
+    if (recipe->expression)
+        return expression_evaluate(cursor_over(recipe->expression, recipe->expression_size),
+                                   context, result);
     if (recipe->kind != RECIPE_SUM && recipe->kind != RECIPE_LOAD)
         return false;
     if (recipe->base == BASE_CFA && context->cfa)
@@ -42,7 +43,7 @@ static bool was_popped(const struct recipe *recipe, const struct expression_cont
     if (!is_load(recipe) || !compute(recipe, context, &slot) ||
         !register_get(context->registers, machine->stack_pointer, &stack_pointer))
         return false;
-    return slot < stack_pointer || (recipe->operations && slot >= *context->cfa);
+    return slot < stack_pointer || (recipe->expression && slot >= *context->cfa);
 }
 
 bool full_step(const struct machine *machine, const struct stack_copy *stack,

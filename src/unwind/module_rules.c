@@ -1,8 +1,6 @@
 #include "unwind/module_rules.h"
 
 #include "base/text.h"
-#include "object/frame_index.h"
-#include "object/libdw.h"
 #include "unwind/cfi.h"
 #include "unwind/trace.h"
 
@@ -12,73 +10,35 @@ enum {
 
 void module_rules_deinit(struct module_rules *rules)
 {
-    if (rules->eh_frame)
-        libdw.dwarf_cfi_end(TAKE(rules->eh_frame));
-}
-
-/*
- * libdw misses a search table that comes after .eh_frame, as gold and BOLT put it, and then reads
- * every entry. With the section's name hidden, it finds the table by its program header.
- */
-static Dwarf_CFI *open_eh_frame(const struct object *object)
-{
-    Elf_Scn *frames = object_find_section(object, ".eh_frame");
-    Elf_Scn *table = object_find_section(object, ".eh_frame_hdr");
-    GElf_Shdr header;
-    GElf_Shdr table_header;
-    if (!gelf_getshdr(frames, &header) || !gelf_getshdr(table, &table_header) ||
-        elf_ndxscn(table) < elf_ndxscn(frames) ||
-        header.sh_addr - header.sh_offset != table_header.sh_addr - table_header.sh_offset)
-        return libdw.dwarf_getcfi_elf(object_elf(object));
-    GElf_Shdr nameless = header;
-    nameless.sh_name = 0;
-    gelf_update_shdr(frames, &nameless);
-    Dwarf_CFI *cfi = libdw.dwarf_getcfi_elf(object_elf(object));
-    gelf_update_shdr(frames, &header);
-    return cfi;
+    frame_table_deinit(&rules->eh_frame);
+    frame_table_deinit(&rules->debug_frame);
 }
 
 static struct pevkit_error *open_module(struct module_rules *rules, const struct machine *machine,
                                         struct module *module)
 {
-    TRY(libdw_load());
     rules->is_open = true;
     struct object *object = module_object(module);
-    GElf_Ehdr header;
-    if (!object || object_machine(object) != machine->elf_machine ||
-        !gelf_getehdr(object_elf(object), &header) || header.e_ident[EI_CLASS] != ELFCLASS64)
+    const GElf_Ehdr *header = object ? object_header(object) : NULL;
+    if (!header || header->e_machine != machine->elf_machine ||
+        header->e_ident[EI_CLASS] != ELFCLASS64)
         return NULL;
     rules->object = object;
     /* Older linkers give every library an entry point, at whatever comes first. */
-    bool is_library = header.e_type == ET_DYN && !object_find_section(object, ".interp") &&
+    bool is_library = header->e_type == ET_DYN && !object_find_section(object, ".interp") &&
                       object_find_section(object, ".gnu.version_r");
-    rules->entry_point = is_library || module->kind == MODULE_VDSO ? 0 : header.e_entry;
-    rules->eh_frame = open_eh_frame(object);
-    return NULL;
-}
-
-/* Opening DWARF unpacks all of its sections, so first see that the one we want is there. */
-static Dwarf_CFI *debug_frame(struct module_rules *rules)
-{
-    if (rules->tried_debug_frame)
-        return rules->debug_frame;
-    rules->tried_debug_frame = true;
-    if (object_has_debug_frame(rules->object)) {
-        Dwarf *dwarf = object_dwarf(rules->object);
-        rules->debug_frame = dwarf ? libdw.dwarf_getcfi(dwarf) : NULL;
-    }
-    return rules->debug_frame;
+    rules->entry_point = is_library || module->kind == MODULE_VDSO ? 0 : header->e_entry;
+    return frame_table_open_eh_frame(&rules->eh_frame, object);
 }
 
 /* Whether an address without CFI is in the code that the kernel starts a program at. */
-static bool is_entry_code(const struct module_rules *rules, const struct machine *machine,
-                          uint64_t address)
+static bool is_entry_code(const struct module_rules *rules, uint64_t address)
 {
     if (!rules->entry_point || address - rules->entry_point >= ENTRY_CODE_LIMIT)
         return false;
-    struct frame_rule other;
+    struct frame_entry entry;
     for (uint64_t before = rules->entry_point; before < address; before++)
-        if (cfi_describe(rules->eh_frame, before, machine, &other))
+        if (frame_table_find(&rules->eh_frame, before, &entry))
             return false;
     return true;
 }
@@ -111,39 +71,57 @@ static bool is_main_stub(const struct module_rules *rules, const struct machine 
            (instruction.flow == FLOW_NEXT && machine->simulate(&trace).flow == FLOW_JUMP);
 }
 
-static void describe(struct module_rules *rules, const struct machine *machine, struct code code,
-                     bool is_return_address, struct frame_rule *rule)
+static struct pevkit_error *describe_without_eh_frame(struct module_rules *rules,
+                                                      const struct machine *machine,
+                                                      struct code code, uint64_t address,
+                                                      bool is_return_address,
+                                                      struct frame_rule *rule)
+{
+    if (is_entry_code(rules, address)) {
+        rule->kind = RULE_ROOT;
+        return NULL;
+    }
+    if (!is_linker_code(rules->object, address)) {
+        if (!rules->tried_debug_frame) {
+            rules->tried_debug_frame = true;
+            TRY(frame_table_open_debug_frame(&rules->debug_frame, rules->object));
+        }
+        if (cfi_describe(&rules->debug_frame, address, machine, rule))
+            return NULL;
+    }
+    if (!trace_describe(machine, code, is_return_address, rule))
+        rule->kind = RULE_FRAME_POINTER;
+    return NULL;
+}
+
+static struct pevkit_error *describe(struct module_rules *rules, const struct machine *machine,
+                                     struct code code, bool is_return_address,
+                                     struct frame_rule *rule)
 {
     uint64_t address;
     if (!object_offset_to_address(rules->object, code.offset - is_return_address, &address)) {
         rule->kind = is_return_address ? RULE_NOT_A_CALLER : RULE_NONE;
-        return;
+        return NULL;
     }
     if (machine->recognize(code, is_return_address, rule))
-        return;
+        return NULL;
     if (is_return_address && !machine->follows_call(code)) {
         /* A coroutine's first function "returns" to a stub that says it has no caller. */
-        cfi_describe(rules->eh_frame, address + 1, machine, rule);
+        cfi_describe(&rules->eh_frame, address + 1, machine, rule);
         rule->is_entered = true;
         if (rule->kind != RULE_ROOT && rule->kind != RULE_SIGNAL)
             rule->kind = RULE_NOT_A_CALLER;
-        return;
+        return NULL;
     }
     /* arm64's _start says that it has no caller only after its first instruction. */
-    if (address != rules->entry_point && cfi_describe(rules->eh_frame, address, machine, rule)) {
-        if (rule->kind == RULE_ROOT && !is_return_address &&
-            is_main_stub(rules, machine, code, address)) {
-            rule->kind = RULE_RECIPES;
-            rule->return_address = recipe_of(RECIPE_SUM, machine->link_register, 0);
-        }
-        return;
+    if (address == rules->entry_point || !cfi_describe(&rules->eh_frame, address, machine, rule))
+        return describe_without_eh_frame(rules, machine, code, address, is_return_address, rule);
+    if (rule->kind == RULE_ROOT && !is_return_address &&
+        is_main_stub(rules, machine, code, address)) {
+        rule->kind = RULE_RECIPES;
+        rule->return_address = recipe_of(RECIPE_SUM, machine->link_register, 0);
     }
-    if (is_entry_code(rules, machine, address))
-        rule->kind = RULE_ROOT;
-    else if ((is_linker_code(rules->object, address) ||
-              !cfi_describe(debug_frame(rules), address, machine, rule)) &&
-             !trace_describe(machine, code, is_return_address, rule))
-        rule->kind = RULE_FRAME_POINTER;
+    return NULL;
 }
 
 /* musl has no CFI. Of its functions that never return, only two pass on a callback's result. */
@@ -162,7 +140,7 @@ struct pevkit_error *module_rules_find(struct module_rules *rules, const struct 
         TRY(open_module(rules, machine, location.module));
     if (rules->object) {
         struct code code = {rules->object, location.offset};
-        describe(rules, machine, code, is_return_address, rule);
+        TRY(describe(rules, machine, code, is_return_address, rule));
         if (rule->kind == RULE_FRAME_POINTER && is_return_address &&
             is_musl_start(machine, location.module, code))
             rule->kind = RULE_ROOT;
@@ -177,12 +155,12 @@ bool module_rules_frame_height(const struct module_rules *rules, const struct ma
                                struct location location, bool is_return_address, uint32_t *height)
 {
     uint64_t address;
-    if (!rules->object ||
-        !object_offset_to_address(rules->object, location.offset - is_return_address, &address))
-        return false;
-    struct frame_index index = frame_index_of(rules->object);
+    struct frame_entry entry;
     struct code start = {.object = rules->object};
-    return object_address_to_offset(rules->object, frame_index_last_start(&index, address),
-                                    &start.offset) &&
+    return rules->object &&
+           object_offset_to_address(rules->object, location.offset - is_return_address, &address) &&
+           (frame_table_find(&rules->eh_frame, address, &entry) ||
+            frame_table_find(&rules->debug_frame, address, &entry)) &&
+           object_address_to_offset(rules->object, entry.start, &start.offset) &&
            trace_frame_height(machine, start, location.offset, height);
 }

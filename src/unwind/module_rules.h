@@ -2,6 +2,7 @@
 #pragma once
 
 #include "object/module.h"
+#include "unwind/frame_table.h"
 #include "unwind/machine.h"
 
 /* All zeros is a module that has not been looked at. */
@@ -10,8 +11,8 @@ struct module_rules {
     bool tried_debug_frame;
     struct object *object; /* NULL unless there is an ELF file for this machine */
     uint64_t entry_point;
-    Dwarf_CFI *eh_frame;
-    Dwarf_CFI *debug_frame; /* belongs to the object */
+    struct frame_table eh_frame;
+    struct frame_table debug_frame;
 };
 
 void module_rules_deinit(struct module_rules *rules);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/cursor.h"
-#include <elfutils/libdw.h>
 
 /* Registers go by their DWARF numbers. */
 enum {
@@ -59,9 +58,9 @@ enum recipe_kind {
 struct recipe {
     uint8_t kind;
     uint8_t base;
-    uint8_t operation_count;
+    uint16_t expression_size;
     int32_t offset;
-    const Dwarf_Op *operations; /* owned by the module's Dwarf_CFI */
+    const uint8_t *expression; /* owned by the module's object */
 };
 
 static inline struct recipe recipe_of(enum recipe_kind kind, unsigned base, int32_t offset)

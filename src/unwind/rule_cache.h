@@ -1,4 +1,4 @@
-/* Rules by module and exact PC. libdw's ranges cannot be trusted, so no rule covers two PCs. */
+/* Rules by module and exact PC: they depend on the code there, so no rule covers two PCs. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,10 +1,10 @@
 #include "support/shell.h"
 
 #include "kernel/maps.h"
-#include "object/libdw.h"
 #include "object/named_symbol.h"
 #include "process/rebuild.h"
 #include "profile/tracker.h"
+#include "unwind/frame_table.h"
 #include <sys/mman.h>
 
 static void build(const char *flags)
@@ -73,7 +73,6 @@ TEST(an_image_from_memory_has_symbols_and_unwind_rules)
                                    "-fuse-ld=lld", "-fuse-ld=mold"};
     skip_unless_installed("ld.lld");
     skip_unless_installed("mold");
-    assert_ok(libdw_load());
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         build(layouts[i]);
         pid_t pid = shell_background("in/program");
@@ -92,10 +91,10 @@ TEST(an_image_from_memory_has_symbols_and_unwind_rules)
         assert_ok(object_find_named_symbol(original, "exported", &wanted));
         assert_ok(object_find_named_symbol(rebuilt, "exported", &found));
         assert_int_equal(found.offset, wanted.offset);
-        Dwarf_CFI *rules = libdw.dwarf_getcfi_elf(object_elf(rebuilt));
-        AUTO_FREE Dwarf_Frame *frame = NULL;
-        assert_int_equal(libdw.dwarf_cfi_addrframe(rules, found.address, &frame), 0);
-        libdw.dwarf_cfi_end(rules);
+        AUTO(frame_table) struct frame_table table = {0};
+        struct frame_entry entry;
+        assert_ok(frame_table_open_eh_frame(&table, rebuilt));
+        assert_true(frame_table_find(&table, found.address, &entry));
     }
 }
 

@@ -1,7 +1,6 @@
 /* Rules from following instructions, against the compiler's own CFI, over Debian's libraries. */
 #include "support/test.h"
 
-#include "object/libdw.h"
 #include "unwind/cfi.h"
 #include "unwind/trace.h"
 #include <fcntl.h>
@@ -9,7 +8,7 @@
 struct comparison {
     const struct machine *machine;
     struct object *object;
-    Dwarf_CFI *cfi;
+    struct frame_table *table;
     size_t instructions;
     size_t traced;
     size_t different;
@@ -24,7 +23,7 @@ static void compare_at(struct comparison *comparison, struct code code, uint64_t
 {
     struct frame_rule stated = {0};
     struct frame_rule traced = {0};
-    if (!cfi_describe(comparison->cfi, address, comparison->machine, &stated) ||
+    if (!cfi_describe(comparison->table, address, comparison->machine, &stated) ||
         stated.kind != RULE_RECIPES)
         return;
     comparison->instructions++;
@@ -67,14 +66,14 @@ static void compare_library(const struct machine *machine, const char *path)
         skip_because("%s is not installed", path);
     AUTO(object) struct object *object = NULL;
     assert_ok(object_open(fd, path, &object));
-    assert_ok(libdw_load());
-    struct comparison comparison = {machine, object, libdw.dwarf_getcfi_elf(object_elf(object))};
+    AUTO(frame_table) struct frame_table table = {0};
+    assert_ok(frame_table_open_eh_frame(&table, object));
+    struct comparison comparison = {machine, object, .table = &table};
     Elf_Data *symbols = object_section_data(object, object_find_section(object, ".dynsym"));
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size)
             compare_function(&comparison, &symbol);
-    libdw.dwarf_cfi_end(comparison.cfi);
     print_message("%zu instructions, %zu traced, %zu differ\n", comparison.instructions,
                   comparison.traced, comparison.different);
     assert_true(comparison.instructions > 10000 &&
