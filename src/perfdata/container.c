@@ -246,7 +246,6 @@ static struct pevkit_error *open_first_part(struct container *container, int *fd
     uint64_t *size = &description->info.file_size;
     TRY(add_part(container, fd, size));
     struct input_range *part = &container->parts.items[0];
-    part->may_read_ahead = !in_directory;
     struct file_start start = {0};
     TRY(read_start(part, &start));
     if (start.header_size == sizeof start) {

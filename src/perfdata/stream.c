@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 struct stream {
-    struct input *input;
+    struct input input;
     struct framer outer;
     uint64_t bytes_fed;
     enum stream_ending ending;
@@ -24,11 +24,9 @@ struct stream {
 struct pevkit_error *stream_create(struct input_range range, struct record_pool *pool,
                                    struct stream **stream)
 {
-    AUTO_FREE struct stream *created = calloc(1, sizeof *created);
-    TRY_ALLOC(created);
-    created->outer.pool = created->inner.pool = pool;
-    TRY(input_create(range, pool, &created->input));
-    *stream = TAKE(created);
+    TRY_ALLOC(*stream = calloc(1, sizeof **stream));
+    (*stream)->outer.pool = (*stream)->inner.pool = pool;
+    input_init(&(*stream)->input, range, pool);
     return NULL;
 }
 
@@ -36,7 +34,7 @@ void stream_destroy(struct stream *stream)
 {
     if (!stream)
         return;
-    input_destroy(stream->input);
+    input_deinit(&stream->input);
     framer_deinit(&stream->outer);
     framer_deinit(&stream->inner);
     record_block_release(stream->unpacked);
@@ -54,7 +52,7 @@ static struct pevkit_error *read_more(struct stream *stream)
 {
     struct record_block *block;
     size_t offset;
-    TRY(input_next(stream->input, &block, &offset));
+    TRY(input_next(&stream->input, &block, &offset));
     if (block) {
         stream->bytes_fed += block->size - offset;
         framer_feed(&stream->outer, block, offset);

@@ -174,7 +174,7 @@ static void write_incompressible_samples(int fd, uint64_t count)
     assert_ok(perfdata_writer_finish(writer));
 }
 
-TEST(a_long_file_may_be_truncated_or_left_while_it_is_read_ahead)
+TEST(a_long_file_may_be_truncated_or_left_while_it_is_read)
 {
     AUTO_CLOSE int fd = create_output();
     write_incompressible_samples(fd, 600);
@@ -250,7 +250,7 @@ TEST(deferred_chains_join_their_samples_in_order)
 TEST_MAIN(CASE(the_file_layout_is_whole_after_every_flush),
           CASE(the_pipe_layout_is_whole_after_every_flush),
           CASE(a_truncated_file_yields_its_whole_records),
-          CASE(a_long_file_may_be_truncated_or_left_while_it_is_read_ahead),
+          CASE(a_long_file_may_be_truncated_or_left_while_it_is_read),
           CASE(a_failed_write_keeps_what_was_flushed),
           CASE(a_closed_pipe_is_an_error_and_no_signal),
           CASE(deferred_chains_join_their_samples_in_order))
