@@ -3,10 +3,13 @@
 #include "base/generic_event.h"
 #include "record/layout.h"
 
+/* Most nodes have one child or one entry at most, so the first of each is in no hash table. */
 struct raw_node {
     uint32_t parent;
     uint32_t site;
-    uint32_t named[2]; /* the profile's node, for a whole stack and a cut one; or NO_ID */
+    uint32_t first_child;
+    uint32_t first_entry; /* stale after a flush */
+    uint32_t named[2];    /* the profile's node, for a whole stack and a cut one; or NO_ID */
 };
 
 struct raw_entry {
@@ -93,6 +96,23 @@ static bool same_frame(const struct stack_frame *a, const struct stack_frame *b)
            a->is_return_address == b->is_return_address;
 }
 
+static struct pevkit_error *descend(struct profile_builder *builder, uint32_t site, uint32_t *node)
+{
+    const struct raw_node child = {*node, site, NO_ID, NO_ID, {NO_ID, NO_ID}};
+    if (*node == NO_ID)
+        return intern(&builder->nodes, site, node, child);
+    struct raw_node *parent = &builder->nodes.items[*node];
+    if (parent->first_child == NO_ID) {
+        TRY(interned_append(&builder->nodes, node, child));
+        builder->nodes.items[child.parent].first_child = *node;
+        return NULL;
+    }
+    *node = parent->first_child;
+    if (builder->nodes.items[*node].site == site)
+        return NULL;
+    return intern(&builder->nodes, site, node, child);
+}
+
 static struct pevkit_error *intern_stack(struct profile_builder *builder,
                                          const struct sample_stack *stack, uint32_t *node)
 {
@@ -110,7 +130,7 @@ static struct pevkit_error *intern_stack(struct profile_builder *builder,
         size_t index = stack->count - 1 - builder->recent.count;
         uint32_t site;
         TRY(site_table_intern(builder->sites, stack, index, &site));
-        TRY(intern(&builder->nodes, site, node, (struct raw_node){*node, site, {NO_ID, NO_ID}}));
+        TRY(descend(builder, site, node));
         recent[builder->recent.count++] = (struct recent_frame){stack->frames[index], *node};
     }
     return NULL;
@@ -147,6 +167,26 @@ struct pevkit_error *profile_builder_place(struct profile_builder *builder,
     return stack->count ? intern_stack(builder, stack, &placed->node) : NULL;
 }
 
+static struct pevkit_error *intern_entry(struct profile_builder *builder, struct raw_entry entry,
+                                         uint32_t *id)
+{
+    if (entry.stack.node == NO_ID)
+        return intern(&builder->entries, stack, id, entry);
+    struct raw_node *node = &builder->nodes.items[entry.stack.node];
+    *id = node->first_entry;
+    if (*id >= builder->entries.count ||
+        builder->entries.items[*id].stack.node != entry.stack.node) {
+        TRY(interned_append(&builder->entries, id, entry));
+        node->first_entry = *id;
+        return NULL;
+    }
+    const struct raw_entry *first = &builder->entries.items[*id];
+    if (first->event == entry.event && first->stack.thread == entry.stack.thread &&
+        first->stack.end == entry.stack.end)
+        return NULL;
+    return intern(&builder->entries, stack, id, entry);
+}
+
 struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, uint32_t event,
                                                const struct thread_identity *thread,
                                                const struct sample_stack *stack, struct tally tally)
@@ -158,7 +198,7 @@ struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, 
     if (entry.stack.thread == NO_ID)
         return NULL;
     uint32_t id;
-    TRY(intern(&builder->entries, stack, &id, entry));
+    TRY(intern_entry(builder, entry, &id));
     tally_add(&builder->entries.items[id].tally, tally);
     builder->newest.entry = id;
     return NULL;

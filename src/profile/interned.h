@@ -14,6 +14,11 @@
         struct hash_map ids;                                                                       \
     }
 
+/* Appends an item that `intern` will not find. Returns an error or NULL, and may move the items. */
+#define interned_append(table, id, item)                                                           \
+    ((*(id) = (uint32_t)(table)->count) == NO_ID ? interned_are_too_many()                         \
+                                                 : vector_push((table), item))
+
 /*
  * Finds the item or appends it. Its key is its members up to `last_key_member`, which must have no
  * padding between them. Returns an error or NULL, and may move the items.
@@ -28,10 +33,9 @@
                               &free_hash_);                                                        \
         struct pevkit_error *intern_error_ = NULL;                                                 \
         if (*(id) == NO_ID) {                                                                      \
-            *(id) = (uint32_t)(table)->count;                                                      \
-            intern_error_ = vector_push((table), item_);                                           \
+            intern_error_ = interned_append(table, id, item_);                                     \
             if (!intern_error_)                                                                    \
-                intern_error_ = interned_add(&(table)->ids, free_hash_, *(id));                    \
+                intern_error_ = hash_map_put(&(table)->ids, free_hash_, *(id));                    \
         }                                                                                          \
         intern_error_;                                                                             \
     })
@@ -58,9 +62,7 @@ static inline uint32_t interned_find(const struct hash_map *ids, const void *ite
     return NO_ID;
 }
 
-static inline struct pevkit_error *interned_add(struct hash_map *ids, uint64_t hash, uint32_t id)
+static inline struct pevkit_error *interned_are_too_many(void)
 {
-    if (id == NO_ID)
-        return error_new(PEVKIT_ERROR_LIMIT, "a profile holds at most 4 billion distinct frames");
-    return hash_map_put(ids, hash, id);
+    return error_new(PEVKIT_ERROR_LIMIT, "a profile holds at most 4 billion distinct frames");
 }

@@ -39,15 +39,16 @@ struct pevkit_error *site_table_intern(struct site_table *table, const struct sa
     TRY(vector_extend_to(&table->ids_by_module, slot + 1));
     struct hash_map *ids = &table->ids_by_module.items[slot];
     const struct hash_entry *known = hash_map_find(ids, offset);
-    *id = (uint32_t)(known ? known->value : table->sites.count);
     if (known) {
-        table->sites.items[*id].samples += index == 0;
+        *id = (uint32_t)known->value;
+        if (index == 0)
+            table->sites.items[*id].samples++;
         return NULL;
     }
-    TRY(vector_push(&table->sites, (struct site){.location = {module, offset},
-                                                 .in_kernel = in_kernel,
-                                                 .samples = index == 0}));
-    return interned_add(ids, offset, *id);
+    const struct site added = {
+        .location = {module, offset}, .in_kernel = in_kernel, .samples = index == 0};
+    TRY(interned_append(&table->sites, id, added));
+    return hash_map_put(ids, offset, *id);
 }
 
 struct pevkit_error *site_table_name(struct site_table *table, uint32_t id)
