@@ -4,17 +4,18 @@
 #include "base/vector.h"
 #include "capture/generated_collector.h"
 
-/* Two sets of offsets. */
+/* All of these hold offsets. */
 struct module_progress {
-    struct hash_map looked_up;
+    struct module *module;
+    struct hash_map seen;
     struct hash_map stored_functions;
+    VECTOR(uint64_t) postponed;
 };
 
 struct name_collector {
     struct symbolizer *symbolizer;
     VECTOR(struct module_progress) modules;
     struct generated_collector generated;
-    VECTOR(struct location) postponed; /* their symbols are still loading */
 };
 
 struct pevkit_error *name_collector_create(bool kernel_sampled, struct name_collector **collector)
@@ -31,8 +32,9 @@ struct pevkit_error *name_collector_create(bool kernel_sampled, struct name_coll
 void name_collector_forget(struct name_collector *collector)
 {
     vector_for_each(module, &collector->modules) {
-        hash_map_deinit(&module->looked_up);
+        hash_map_deinit(&module->seen);
         hash_map_deinit(&module->stored_functions);
+        vector_deinit(&module->postponed);
     }
 }
 
@@ -42,7 +44,6 @@ void name_collector_destroy(struct name_collector *collector)
         return;
     name_collector_forget(collector);
     vector_deinit(&collector->modules);
-    vector_deinit(&collector->postponed);
     generated_collector_deinit(&collector->generated);
     symbolizer_destroy(collector->symbolizer);
     free(collector);
@@ -70,15 +71,19 @@ static struct pevkit_error *add_location(struct name_collector *collector, struc
                                          struct perfdata_writer *writer)
 {
     TRY(vector_extend_to(&collector->modules, location.module->id + 1));
-    struct hash_map *looked_up = &collector->modules.items[location.module->id].looked_up;
-    if (LIKELY(hash_map_find(looked_up, location.offset)))
+    struct module_progress *progress = &collector->modules.items[location.module->id];
+    if (LIKELY(hash_map_find(&progress->seen, location.offset)))
         return NULL;
-    TRY(hash_map_put(looked_up, location.offset, 0));
+    progress->module = location.module;
+    TRY(hash_map_put(&progress->seen, location.offset, 0));
     if (location.module->kind == MODULE_ANONYMOUS)
         return generated_collector_add(&collector->generated, location);
-    if (!symbolizer_is_ready(collector->symbolizer, location))
-        return vector_push(&collector->postponed, location);
-    return store_name(collector, location, writer);
+    /* A file's first lookup reads its symbols, while it is still there to be read. */
+    if (location.module->kind == MODULE_KERNEL
+            ? symbolizer_is_ready(collector->symbolizer, location)
+            : progress->seen.count == 1)
+        return store_name(collector, location, writer);
+    return vector_push(&progress->postponed, location.offset);
 }
 
 struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
@@ -97,9 +102,11 @@ struct pevkit_error *name_collector_add_stack(struct name_collector *collector,
 struct pevkit_error *name_collector_complete(struct name_collector *collector,
                                              struct perfdata_writer *writer)
 {
-    while (collector->postponed.count)
-        TRY(store_name(collector, collector->postponed.items[--collector->postponed.count],
-                       writer));
+    vector_for_each(progress, &collector->modules) {
+        vector_for_each(offset, &progress->postponed)
+            TRY(store_name(collector, (struct location){progress->module, *offset}, writer));
+        progress->postponed.count = 0;
+    }
     return generated_collector_update(&collector->generated, collector->symbolizer);
 }
 

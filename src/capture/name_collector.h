@@ -16,7 +16,7 @@ MUST_USE struct pevkit_error *name_collector_add_stack(struct name_collector *co
                                                        const struct sample_stack *stack,
                                                        struct perfdata_writer *writer);
 
-/* Stores the names that were put off because their symbols were still loading. */
+/* Stores the names that were put off: looked up together, they find the tables in the cache. */
 MUST_USE struct pevkit_error *name_collector_complete(struct name_collector *collector,
                                                       struct perfdata_writer *writer);
 
