@@ -41,6 +41,17 @@ struct pevkit_error *thread_run(void *(*body)(void *), void *argument)
     return NULL;
 }
 
+void thread_move(int cpu)
+{
+    cpu_set_t allowed;
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET((size_t)cpu, &only);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        sched_setaffinity(0, sizeof only, &only) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 void thread_run_promptly(void)
 {
     if (sched_getscheduler(0) != SCHED_OTHER ||

@@ -23,5 +23,8 @@ ALWAYS_INLINE void *thread_identity(void)
 #endif
 }
 
+/* Moves the calling thread to a CPU, and leaves its affinity as it was. */
+void thread_move(int cpu);
+
 /* Has the calling thread preempt others when it wakes, as far as this user may. */
 void thread_run_promptly(void);

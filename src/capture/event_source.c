@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "capture/keep_away.h"
+#include "capture/cpu_turns.h"
 #include "capture/scheduling_events.h"
 #include "capture/source.h"
 #include "session/late_close.h"
@@ -18,7 +18,7 @@ struct event_source {
     uint64_t delay_end_ns; /* 0 once sampling has begun */
     bool has_more;
     bool scheduling;
-    struct keep_away keeper;
+    struct cpu_turns turns;
 };
 
 static struct pevkit_error *enable(struct source *base)
@@ -51,15 +51,14 @@ static struct pevkit_error *follow_delay(struct event_source *source, int *wait_
 /* Bounded, so that a flood of records cannot hide the session's end or hold off a flush. */
 static struct pevkit_error *record_batch(struct event_source *source, struct recorder *recorder)
 {
-    source->has_more = true;
-    for (size_t i = 0; i < RECORDS_PER_TURN && source->has_more; i++) {
+    for (size_t i = 0; i < RECORDS_PER_TURN; i++) {
         const struct pevkit_record *record;
         TRY(pevkit_event_list_next(source->events.list, &record));
         source->has_more = record != NULL;
-        if (record && source->scheduling && !source->base.end_ns)
-            keep_away_observe(&source->keeper, record->cpu);
-        if (record)
-            TRY(recorder_add(recorder, record));
+        if (!record)
+            break;
+        cpu_turns_observe(&source->turns, record);
+        TRY(recorder_add(recorder, record));
     }
     return NULL;
 }
@@ -71,13 +70,13 @@ static struct pevkit_error *turn(struct source *base, struct recorder *recorder)
     TRY(follow_delay(source, &wait_ms));
     if (!source->has_more)
         TRY(pevkit_event_list_wait(source->events.list, wait_ms));
+    cpu_turns_take(&source->turns, source->events.list);
     return record_batch(source, recorder);
 }
 
 static struct pevkit_error *disable(struct source *base)
 {
     struct event_source *source = (void *)base;
-    keep_away_end(&source->keeper);
     TRY(pevkit_event_list_disable(source->events.list));
     base->end_ns = clock_now_ns();
     return NULL;

@@ -32,6 +32,25 @@ size_t ring_begin(struct ring *ring);
 /* The batch's next record, or NULL. It is valid until the next peek or the batch's end. */
 const struct perf_event_header *ring_peek(const struct ring *ring, struct ring_scratch *scratch);
 
+/* Stack copies lie far apart. This fetches the two ends of the next, if it is of the same size. */
+static inline void ring_prefetch_after(const struct ring *ring,
+                                       const struct perf_event_header *record)
+{
+    enum {
+        LINE = 64,
+        LINES = 6
+    };
+    if (record->size <= LINE * LINES)
+        return;
+    for (uint64_t line = 0; line < LINES; line++) {
+        __builtin_prefetch(ring->data +
+                           ((ring->tail + record->size + line * LINE) & (ring->size - 1)));
+        __builtin_prefetch(ring->data +
+                           ((ring->tail + 2 * (uint64_t)record->size + (line - LINES / 2) * LINE) &
+                            (ring->size - 1)));
+    }
+}
+
 static inline void ring_advance(struct ring *ring, const struct perf_event_header *record)
 {
     ring->tail += record->size;

@@ -156,9 +156,11 @@ static struct pevkit_error *drain_ring(struct collector *collector, size_t ring_
         return NULL;
     collector->accounts[ring_index].last_batch = batch;
     for (const struct perf_event_header *record; (record = ring_peek(ring, &collector->scratch));
-         ring_advance(ring, record))
+         ring_advance(ring, record)) {
+        ring_prefetch_after(ring, record);
         TRY(record->type == PERF_RECORD_LOST ? append_kernel_loss(collector, ring_index, record)
                                              : append_record(collector, source->cpu, record));
+    }
     ring_end(ring);
     if (ring->tail != ring->head)
         return error_new(PEVKIT_ERROR_FORMAT, "the ring of CPU %d holds a damaged record",

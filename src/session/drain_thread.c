@@ -1,5 +1,6 @@
 #include "session/drain_thread.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include <poll.h>
 #include <semaphore.h>
@@ -19,7 +20,8 @@ struct drain_thread {
     sem_t prompt; /* it has taken its priority */
     struct ring_set *rings;
     struct collector *collector;
-    bool eager;
+    struct drain_plan plan;
+    atomic_int next_cpu; /* or -1 */
     atomic_bool stopping;
     int stop_fd;
     int ready_fd;
@@ -28,22 +30,36 @@ struct drain_thread {
 
 DEFINE_AUTO_POINTER(drain_thread)
 
+/* While records flow, one timer serves all rings. Each ring's own wake-up interrupts two CPUs. */
+static struct pevkit_error *wait_for_records(struct drain_thread *thread, bool is_flowing)
+{
+    if (!is_flowing || !thread->plan.pace_ns)
+        return ring_set_wait(thread->rings, thread->stop_fd, -1);
+    struct timespec pace = clock_timespec(thread->plan.pace_ns);
+    ppoll(&(struct pollfd){.fd = thread->stop_fd, .events = POLLIN}, 1, &pace, NULL);
+    return NULL;
+}
+
 static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
 {
+    size_t kept = 0;
     size_t unannounced = 0;
     for (bool backed_up = false; !thread->stopping;) {
         /* A full ring wakes nobody. */
-        TRY(ring_set_wait(thread->rings, thread->stop_fd, backed_up ? BACKLOG_RETRY_MS : -1));
+        TRY(backed_up ? ring_set_wait(thread->rings, thread->stop_fd, BACKLOG_RETRY_MS)
+                      : wait_for_records(thread, kept > 0));
         backed_up = collector_backlog(thread->collector) >= BACKLOG_LIMIT;
         if (backed_up)
             continue;
-        size_t kept;
         TRY(collector_drain(thread->collector, &kept));
         unannounced += kept;
-        if (thread->eager || unannounced >= BYTES_WORTH_A_WAKE_UP) {
+        if (thread->plan.eager || unannounced >= BYTES_WORTH_A_WAKE_UP) {
             eventfd_write(thread->ready_fd, 1);
             unannounced = 0;
         }
+        int cpu = atomic_exchange(&thread->next_cpu, -1);
+        if (cpu >= 0 && cpu != sched_getcpu())
+            thread_move(cpu);
     }
     return NULL;
 }
@@ -57,7 +73,7 @@ static void *run(void *argument)
      * With every CPU busy, an ordinary thread may wait for longer than a small ring takes to fill.
      * Not for one that wakes at every record: its own system calls may be among the events.
      */
-    if (!thread->eager)
+    if (!thread->plan.eager)
         thread_run_promptly();
     sem_post(&thread->prompt);
     thread->failure = drain_until_stopped(thread);
@@ -69,6 +85,7 @@ struct pevkit_error *drain_thread_create(struct drain_thread **thread)
 {
     AUTO(drain_thread) struct drain_thread *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
+    created->next_cpu = -1;
     sem_init(&created->begun, 0, 0);
     sem_init(&created->prompt, 0, 0);
     created->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -100,14 +117,21 @@ void drain_thread_destroy(struct drain_thread *thread)
 }
 
 void drain_thread_begin(struct drain_thread *thread, struct ring_set *rings,
-                        struct collector *collector, bool eager)
+                        struct collector *collector, struct drain_plan plan)
 {
     thread->rings = rings;
     thread->collector = collector;
-    thread->eager = eager;
+    thread->plan = plan;
     sem_post(&thread->begun);
     /* On a busy machine the target's first burst would otherwise come before the thread's turn. */
     TEMP_FAILURE_RETRY(sem_wait(&thread->prompt));
+}
+
+void drain_thread_follow(struct drain_thread *thread, int cpu, const cpu_set_t *allowed)
+{
+    /* Frees it if a task of higher priority took the last CPU just as it moved there. */
+    pthread_setaffinity_np(thread->thread, sizeof *allowed, allowed);
+    thread->next_cpu = cpu;
 }
 
 struct pevkit_error *drain_thread_wait(struct drain_thread *thread, int other_fd, int timeout_ms,

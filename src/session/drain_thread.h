@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/collector.h"
+#include <sched.h>
 
 struct drain_thread;
 
@@ -9,9 +10,20 @@ struct drain_thread;
 MUST_USE struct pevkit_error *drain_thread_create(struct drain_thread **thread);
 void drain_thread_destroy(struct drain_thread *thread);
 
-/* From now on only this thread polls the rings. With `eager`, every round wakes the reader. */
+struct drain_plan {
+    bool eager;       /* every round wakes the reader */
+    uint64_t pace_ns; /* a time in which every ring is sure to stay under half full; or 0 */
+};
+
+/* From now on only this thread polls the rings. */
 void drain_thread_begin(struct drain_thread *thread, struct ring_set *rings,
-                        struct collector *collector, bool eager);
+                        struct collector *collector, struct drain_plan plan);
+
+/*
+ * Has the thread move to a CPU after its next round, or to none for -1. The scheduler leaves a
+ * real-time thread where it is, even when it preempts the target there and another CPU is idle.
+ */
+void drain_thread_follow(struct drain_thread *thread, int cpu, const cpu_set_t *allowed);
 
 /*
  * Waits until enough has been drained to be worth reading, which sets `ready`; or until `other_fd`

@@ -1,5 +1,7 @@
 /* Sizing and mapping a list's rings. */
+#include "base/clock.h"
 #include "base/text.h"
+#include "record/layout.h"
 #include "session/event_list.h"
 #include "session/ring_budget.h"
 
@@ -8,6 +10,9 @@ enum {
     /* How long a ring should take to fill; larger ones cost start-up time and cache. */
     FILL_MS_WITH_THREAD = 30,
     FILL_MS_WITHOUT_THREAD = 200,
+    PACED_EIGHTHS = 3, /* of a ring, that samples may fill between two rounds */
+    /* With fewer, a storm of mapping records could outweigh the samples. */
+    LEAST_PACED_BYTES_PER_SECOND = 32000000,
     /* Guesses at what an attr does not say. */
     BUSY_HITS_PER_SECOND = 200000,
     HARDWARE_COUNTS_PER_SECOND = 2000000000,
@@ -135,6 +140,24 @@ static bool wants_every_wake_up(const struct pevkit_event_list *list)
     return false;
 }
 
+/* Only a clock keeps to its rate in every millisecond. */
+static uint64_t drain_pace_ns(const struct pevkit_event_list *list)
+{
+    uint64_t bytes_per_second = 0;
+    vector_for_each(event, &list->events) {
+        const struct perf_event_attr *attr = (*event)->info.attr;
+        if (attr->context_switch || !(attr_is_clock(attr) || event_is_dummy(attr)))
+            return 0;
+        if (attr_is_clock(attr))
+            bytes_per_second +=
+                sample_size(attr) *
+                (attr->freq ? attr->sample_freq : NS_PER_SECOND / attr->sample_period + 1);
+    }
+    if (bytes_per_second < LEAST_PACED_BYTES_PER_SECOND)
+        return 0;
+    return event_list_ring_bytes(list) / 8 * PACED_EIGHTHS * NS_PER_SECOND / bytes_per_second;
+}
+
 struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list, size_t ring_bytes)
 {
     if (!list->session || list->collector)
@@ -154,7 +177,7 @@ struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list, size_
     TRY(map_largest(list, MAXIMUM(size, smallest), ring_bytes ? size : smallest));
     if (list->drain_thread)
         drain_thread_begin(list->drain_thread, &list->rings, list->collector,
-                           wants_every_wake_up(list));
+                           (struct drain_plan){wants_every_wake_up(list), drain_pace_ns(list)});
     list->drain_is_due = true;
     return NULL;
 }
