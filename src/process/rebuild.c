@@ -7,16 +7,13 @@
 
 enum {
     MOST_SEGMENTS = 64,
-    LARGEST_IMAGE = 512 << 20,
-    EH_RELATIVE_32 = 0x1b /* DW_EH_PE_pcrel | DW_EH_PE_sdata4, which every linker uses */
+    LARGEST_IMAGE = 512 << 20
 };
 
 enum section {
     TEXT = 1,
     DYNSTR,
     DYNSYM,
-    EH_FRAME_HDR,
-    EH_FRAME,
     SHSTRTAB,
     SECTION_COUNT
 };
@@ -119,21 +116,6 @@ static void place(struct rebuild *rebuild, enum section index, uint32_t type, ui
         };
 }
 
-static void place_frames(struct rebuild *rebuild)
-{
-    const Elf64_Phdr *index = find_segment(rebuild, PT_GNU_EH_FRAME, 0);
-    struct cursor header = bytes_at(rebuild, index ? index->p_vaddr : 0);
-    if (!index || (cursor_u32(&header) >> 8 & 0xff) != EH_RELATIVE_32)
-        return;
-    uint64_t start = index->p_vaddr + 4 + (uint64_t)(int64_t)(int32_t)cursor_u32(&header);
-    struct cursor entries = bytes_at(rebuild, start);
-    uint64_t size = 0;
-    for (uint32_t length; (length = cursor_u32(&entries)) && cursor_take(&entries, length);)
-        size += sizeof length + length;
-    place(rebuild, EH_FRAME_HDR, SHT_PROGBITS, index->p_vaddr, index->p_filesz);
-    place(rebuild, EH_FRAME, SHT_PROGBITS, start, size);
-}
-
 static uint64_t dynamic_value(const struct rebuild *rebuild, int64_t tag)
 {
     const Elf64_Phdr *segment = find_segment(rebuild, PT_DYNAMIC, 0);
@@ -203,8 +185,8 @@ static void place_symbols(struct rebuild *rebuild)
 
 static bool append_sections(struct rebuild *rebuild)
 {
-    static const char *const names[SECTION_COUNT] = {
-        "", ".text", ".dynstr", ".dynsym", ".eh_frame_hdr", ".eh_frame", ".shstrtab"};
+    static const char *const names[SECTION_COUNT] = {"", ".text", ".dynstr", ".dynsym",
+                                                     ".shstrtab"};
     struct buffer *image = rebuild->image;
     Elf64_Shdr *name_table = &rebuild->sections[SHSTRTAB];
     *name_table = (Elf64_Shdr){.sh_type = SHT_STRTAB, .sh_offset = image->size};
@@ -236,7 +218,6 @@ bool rebuild_mapped_file(uint32_t tid, const struct pevkit_mapping *mapping, str
     /* Where the code shares a segment with the headers, it may start at address 0. */
     uint64_t skipped = code->p_vaddr == 0;
     place(&rebuild, TEXT, SHT_PROGBITS, code->p_vaddr + skipped, code->p_filesz - skipped);
-    place_frames(&rebuild);
     place_symbols(&rebuild);
     return append_sections(&rebuild);
 }

@@ -4,7 +4,7 @@ endif()
 
 file(GLOB fuzz_target_sources CONFIGURE_DEPENDS fuzz/targets/*.c)
 add_library(fuzz_targets STATIC ${fuzz_target_sources} $<TARGET_OBJECTS:pevkit_cli_objects>)
-target_link_libraries(fuzz_targets PUBLIC test_support)
+target_link_libraries(fuzz_targets PUBLIC test_support -Wl,--wrap=kallsyms_open)
 
 add_executable(seed_recordings fuzz/seed_recordings.c)
 target_link_libraries(seed_recordings PRIVATE fuzz_targets)

@@ -30,7 +30,8 @@ enum {
 enum layout {
     PIPED,
     PLAIN_FILE,
-    COMPRESSED
+    COMPRESSED,
+    DIRECTORY
 };
 
 struct event {
@@ -254,6 +255,10 @@ static void lay_out(const struct recording *file, enum layout layout, struct buf
     header->data.size = file->records.size;
     size_t skipped = sizeof(struct perf_event_header);
     buffer_append(out, features.bytes + skipped, features.size - skipped);
+    for (int i = 0; layout == DIRECTORY && i < 2; i++) {
+        buffer_append_text(out, FUZZ_SEPARATOR);
+        buffer_append(out, file->records.bytes, file->records.size >> i);
+    }
 }
 
 int main(void)
@@ -265,7 +270,7 @@ int main(void)
         for (unsigned reader = 0; reader < RECORDING_READERS; reader++) {
             AUTO(buffer) struct buffer out = {0};
             size_t turn = (k + reader) % 8;
-            lay_out(&file, turn <= COMPRESSED ? (enum layout)turn : PIPED, &out);
+            lay_out(&file, turn <= DIRECTORY ? (enum layout)turn : PIPED, &out);
             buffer_append(&out, &(uint8_t){(uint8_t)reader}, 1);
             AUTO_FREE char *path = text_format("recording/%s-%u", kinds[k].name, reader);
             AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);

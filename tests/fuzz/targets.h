@@ -18,6 +18,9 @@ void fuzz_text(const uint8_t *bytes, size_t size);
 void fuzz_jit(const uint8_t *bytes, size_t size);
 void fuzz_settings(const uint8_t *bytes, size_t size);
 
+/* For fuzz_text(): a list of the kernel's symbols, and as a second file the body of their cache. */
+void fuzz_kernel_names(const uint8_t *bytes, size_t size);
+
 /* A recording's last byte, modulo this, says which command reads the rest. */
 enum {
     RECORDING_READERS = 20
@@ -37,6 +40,17 @@ struct fuzz_file {
 
 /* A file with these bytes, valid until the next call. */
 struct fuzz_file fuzz_file_of(const void *bytes, size_t size);
+
+/* Parts an input that stands for several files. */
+#define FUZZ_SEPARATOR "NEXTFILE"
+
+/* Steps over the first file and the separator, if there is one. */
+struct cursor fuzz_take_file(struct cursor *input);
+
+void fuzz_write(const char *path, struct cursor contents);
+
+/* If the input has several files, writes them as data, data.0, data.1 and data.2, and says so. */
+bool fuzz_fill_folder(const char *folder, struct cursor input);
 
 /* A stream that aborts on anything that a terminal would obey. */
 FILE *fuzz_terminal(void);

@@ -3,9 +3,11 @@
 
 #include "base/hash_map.h"
 #include "expression/expression.h"
+#include "process/rebuild.h"
 #include "symbol/symbolizer.h"
 #include "unwind/unwinder.h"
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #define SPECIMEN_PATH "/proc/self/cwd/specimen"
 
@@ -163,8 +165,33 @@ static void read_binary(int fd)
     error_discard(watch(module_object(module), "chosen", true));
 }
 
+/* As for a deleted file. The zeros after it keep most stray reads off this process's own memory. */
+static void read_from_memory(struct cursor binary)
+{
+    const size_t size = 1 << 20;
+    struct fuzz_file file = fuzz_file_of(binary.position, binary.remaining);
+    void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file.fd, 0);
+    if (mapped == MAP_FAILED || ftruncate(file.fd, (off_t)size) != 0)
+        abort();
+    AUTO(buffer) struct buffer image = {0};
+    if (rebuild_mapped_file((uint32_t)getpid(),
+                            &(struct pevkit_mapping){.start = (uintptr_t)mapped}, &image))
+        read_binary(dup(fuzz_file_of(image.bytes, image.size).fd));
+    munmap(mapped, size);
+}
+
+/* A second file is the one that a debug link or dwz's link may name as "companion". */
 void fuzz_binary(const uint8_t *bytes, size_t size)
 {
-    read_binary(offered_file(bytes, size, SPECIMEN_PATH ".dwp"));
+    struct cursor input = cursor_over(bytes, size);
+    struct cursor binary = fuzz_take_file(&input);
+    if (binary.remaining > EI_PAD && bytes[EI_PAD] == 'm') {
+        read_from_memory(binary);
+        return;
+    }
+    if (input.remaining)
+        fuzz_write("companion", input);
+    read_binary(offered_file(bytes, binary.remaining, SPECIMEN_PATH ".dwp"));
     unlink(SPECIMEN_PATH ".dwp");
+    unlink("companion");
 }

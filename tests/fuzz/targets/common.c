@@ -1,7 +1,9 @@
 #include "fuzz/targets.h"
 
 #include "base/file.h"
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 const struct fuzz_target *fuzz_target_named(const char *name)
 {
@@ -24,6 +26,39 @@ struct fuzz_file fuzz_file_of(const void *bytes, size_t size)
     snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
     MUST(file_write_all(file.fd, "the input", bytes, size));
     return file;
+}
+
+struct cursor fuzz_take_file(struct cursor *input)
+{
+    const uint8_t *end =
+        memmem(input->position, input->remaining, FUZZ_SEPARATOR, strlen(FUZZ_SEPARATOR));
+    struct cursor file =
+        cursor_split(input, end ? (size_t)(end - input->position) : input->remaining);
+    cursor_take(input, end ? strlen(FUZZ_SEPARATOR) : 0);
+    return file;
+}
+
+void fuzz_write(const char *path, struct cursor contents)
+{
+    unlink(path);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    MUST(file_write_all(fd, path, contents.position, contents.remaining));
+}
+
+bool fuzz_fill_folder(const char *folder, struct cursor input)
+{
+    static const char *const names[] = {"data", "data.0", "data.1", "data.2"};
+    if (!memmem(input.position, input.remaining, FUZZ_SEPARATOR, strlen(FUZZ_SEPARATOR)))
+        return false;
+    mkdir(folder, 0700);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *path = text_format("%s/%s", folder, names[i]);
+        if (input.remaining)
+            fuzz_write(path, fuzz_take_file(&input));
+        else
+            unlink(path);
+    }
+    return true;
 }
 
 static uint64_t terminal_total;

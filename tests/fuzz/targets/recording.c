@@ -108,7 +108,11 @@ static struct pevkit_error *read_with(size_t reader, const char *path)
 
 void fuzz_recording(const uint8_t *bytes, size_t size)
 {
-    if (size > 0)
-        error_discard(
-            read_with(bytes[size - 1] % RECORDING_READERS, fuzz_file_of(bytes, size - 1).path));
+    if (size == 0)
+        return;
+    size_t reader = bytes[size - 1] % RECORDING_READERS;
+    if (fuzz_fill_folder("threads.data", cursor_over(bytes, size - 1)))
+        error_discard(read_with(reader, "threads.data"));
+    else
+        error_discard(read_with(reader, fuzz_file_of(bytes, size - 1).path));
 }

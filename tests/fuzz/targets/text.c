@@ -33,8 +33,6 @@ static struct pevkit_error *resolve(const char *text, struct place *place)
                          &specimen.object));
     AUTO(expression) struct expression *expression = NULL;
     TRY(expression_parse(text, &expression));
-    if (expression_needs_no_objects(expression) && strchr(text, ':'))
-        return NULL; /* the kernel takes tens of milliseconds to list its symbols */
     enum expression_wait wait;
     return expression_resolve(expression, &(struct expression_scope){&specimen, 1}, place, &wait);
 }
@@ -116,6 +114,8 @@ void fuzz_text(const uint8_t *bytes, size_t size)
         ['e'] = parse_events,  ['w'] = parse_expression,   ['i'] = parse_condition,
         ['n'] = parse_numbers, ['v'] = parse_view_options, ['k'] = parse_kernel_lists,
         ['d'] = demangle};
+    if (size > 0 && bytes[0] == 'K')
+        fuzz_kernel_names(bytes + 1, size - 1);
     if (size == 0 || bytes[0] >= COUNT_OF(parsers) || !parsers[bytes[0]])
         return;
     AUTO_FREE char *text = strndup((const char *)bytes + 1, size - 1);
