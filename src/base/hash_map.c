@@ -1,7 +1,11 @@
 #include "base/hash_map.h"
 
+#include <stdatomic.h>
+#include <sys/auxv.h>
+
 enum {
-    FIRST_SLOT_COUNT = 16
+    FIRST_SLOT_COUNT = 16,
+    RANDOM_SIZE = 16
 };
 
 void hash_map_deinit(struct hash_map *map)
@@ -10,10 +14,28 @@ void hash_map_deinit(struct hash_map *map)
     *map = (struct hash_map){0};
 }
 
+/* From the random bytes that the kernel gives a program, so that racing threads agree. */
+static uint64_t process_secret(void)
+{
+    static _Atomic uint64_t known;
+    uint64_t secret = atomic_load_explicit(&known, memory_order_relaxed);
+    if (LIKELY(secret))
+        return secret;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number */
+    secret = hash_bytes_with_secret(0, (const void *)getauxval(AT_RANDOM), RANDOM_SIZE);
+    atomic_store_explicit(&known, secret, memory_order_relaxed);
+    return secret;
+}
+
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
+    return hash_bytes_with_secret(process_secret(), bytes, size);
+}
+
+uint64_t hash_bytes_with_secret(uint64_t secret, const void *bytes, size_t size)
+{
     const uint8_t *position = bytes;
-    uint64_t hash = hash_u64(size + 1);
+    uint64_t hash = hash_u64(secret + size + 1);
     for (; size >= sizeof hash; size -= sizeof hash, position += sizeof hash) {
         uint64_t word;
         memcpy(&word, position, sizeof word);
@@ -30,7 +52,7 @@ static struct hash_entry *free_slot_for(const struct hash_map *map, uint64_t key
     if (key == 0)
         return &map->slots[map->slot_count];
     size_t mask = map->slot_count - 1;
-    size_t slot = hash_u64(key) & mask;
+    size_t slot = hash_map_home(map, key);
     while (map->slots[slot].key)
         slot = (slot + 1) & mask;
     return &map->slots[slot];
@@ -40,6 +62,7 @@ static struct pevkit_error *grow(struct hash_map *map)
 {
     struct hash_map grown = *map;
     grown.slot_count = map->slots ? map->slot_count * 2 : FIRST_SLOT_COUNT;
+    grown.secret = process_secret();
     TRY_ALLOC(grown.slots = calloc(grown.slot_count + 1, sizeof *grown.slots));
     hash_map_for_each(entry, map)
         *free_slot_for(&grown, entry->key) = *entry;
@@ -89,7 +112,7 @@ void hash_map_remove(struct hash_map *map, uint64_t key)
     size_t mask = map->slot_count - 1;
     size_t gap = (size_t)(entry - map->slots);
     for (size_t slot = (gap + 1) & mask; map->slots[slot].key; slot = (slot + 1) & mask) {
-        size_t home = hash_u64(map->slots[slot].key) & mask;
+        size_t home = hash_map_home(map, map->slots[slot].key);
         if (((slot - home) & mask) >= ((slot - gap) & mask)) {
             map->slots[gap] = map->slots[slot];
             gap = slot;

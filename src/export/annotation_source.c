@@ -85,11 +85,13 @@ static int compare_places(const void *a, const void *b)
 struct pevkit_error *annotation_read_sources(struct pevkit_annotation *annotation)
 {
     AUTO(hash_map) struct hash_map files = {0};
-    vector_for_each(line, &annotation->lines)
-        if (*line->file)
-            TRY(hash_map_put(&files, (uintptr_t)line->file, 1));
-    hash_map_for_each(file, &files)
-        TRY(read_source(annotation, (const char *)file->key));
+    for (size_t i = 0, count = annotation->lines.count; i < count; i++) {
+        const char *file = annotation->lines.items[i].file;
+        if (!*file || hash_map_find(&files, (uintptr_t)file))
+            continue;
+        TRY(hash_map_put(&files, (uintptr_t)file, 1));
+        TRY(read_source(annotation, file));
+    }
     vector_sort(&annotation->lines, compare_places);
     if (files.count || annotation->bodies.count == 0)
         return NULL;

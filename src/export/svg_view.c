@@ -2,11 +2,16 @@
 #include "base/text.h"
 #include "export/flame_svg.h"
 
+static uint64_t hash_name(const char *name)
+{
+    return hash_bytes_with_secret(0, name, strlen(name));
+}
+
 static struct flame_colour colour_of(const struct profile_function *function)
 {
     static const int module_hues[] = {25, 44, 8, 35, 16};
     const char *module = function->module ? function->module : "";
-    int jitter = (int)(hash_bytes(function->label, strlen(function->label)) % 9) - 4;
+    int jitter = (int)(hash_name(function->label) % 9) - 4;
     enum stack_state state = profile_function_state(function);
     if (state != STACK_RUNNING)
         return (struct flame_colour){state == STACK_BLOCKED ? 212 : 318, 56, 74};
@@ -14,7 +19,7 @@ static struct flame_colour colour_of(const struct profile_function *function)
         return (struct flame_colour){217, 15, 83};
     if (function->kind == FUNCTION_KERNEL)
         return (struct flame_colour){165 + jitter, 56, 74 + jitter};
-    int hue = module_hues[hash_bytes(module, strlen(module)) % COUNT_OF(module_hues)];
+    int hue = module_hues[hash_name(module) % COUNT_OF(module_hues)];
     return (struct flame_colour){hue + jitter / 2, 88, 76 + jitter};
 }
 

@@ -65,6 +65,16 @@ static int compare_by_frames(const void *first, const void *second)
     return COMPARE(a->frame_count, b->frame_count) ?: COMPARE(a->cut, b->cut);
 }
 
+static int compare_by_addresses(const void *first, const void *second)
+{
+    const struct pevkit_watch_stack *a = first;
+    const struct pevkit_watch_stack *b = second;
+    int order = compare_by_frames(a, b);
+    for (size_t i = 0; !order && i < a->frame_count; i++)
+        order = COMPARE(a->frames[i].offset, b->frames[i].offset);
+    return order;
+}
+
 static int compare_stacks_by_hits(const void *first, const void *second)
 {
     const struct pevkit_watch_stack *a = first;
@@ -82,7 +92,7 @@ static int compare_sites_by_hits(const void *first, const void *second)
 /* Sorts, and joins the stacks that differ only in addresses within their lines. */
 static size_t join_stacks(struct pevkit_watch_stack *stacks, size_t count)
 {
-    qsort(stacks, count, sizeof *stacks, compare_by_frames);
+    qsort(stacks, count, sizeof *stacks, compare_by_addresses);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (kept && compare_by_frames(&stacks[kept - 1], &stacks[i]) == 0)

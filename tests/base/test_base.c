@@ -28,6 +28,21 @@ TEST(hash_map_agrees_with_an_array)
     assert_int_equal(visited, map.count);
 }
 
+/* Without the secret they would lie a thousand slots from home on average; by chance, under one. */
+TEST(hash_map_spreads_keys_chosen_to_collide)
+{
+    AUTO(hash_map) struct hash_map map = {0};
+    for (uint64_t key = 1; map.count < 2000; key++)
+        if (hash_u64(key) % 4096 == 0)
+            assert_ok(hash_map_put(&map, key, 0));
+    size_t distance = 0;
+    hash_map_for_each(entry, &map)
+        distance +=
+            ((size_t)(entry - map.slots) - hash_map_home(&map, entry->key)) % map.slot_count;
+    assert_in_range(distance / map.count, 0, 200);
+    assert_int_not_equal(hash_bytes("name", 4), hash_bytes_with_secret(0, "name", 4));
+}
+
 TEST(equal_strings_share_an_id)
 {
     AUTO(string_table) struct string_table table = {0};
@@ -122,7 +137,8 @@ TEST(option_structs_may_be_older_or_newer)
     assert_fails(SIZED_STRUCT_COPY(&known, ((size_t[]){0, 7})), PEVKIT_ERROR_USAGE, "size");
 }
 
-TEST_MAIN(CASE(hash_map_agrees_with_an_array), CASE(equal_strings_share_an_id),
-          CASE(a_cursor_stops_at_the_end), CASE(names_cannot_drive_a_terminal),
-          CASE(a_long_name_loses_its_template_arguments_first), CASE(any_bytes_make_a_json_string),
-          CASE(numbers_parse_as_people_type_them), CASE(option_structs_may_be_older_or_newer))
+TEST_MAIN(CASE(hash_map_agrees_with_an_array), CASE(hash_map_spreads_keys_chosen_to_collide),
+          CASE(equal_strings_share_an_id), CASE(a_cursor_stops_at_the_end),
+          CASE(names_cannot_drive_a_terminal), CASE(a_long_name_loses_its_template_arguments_first),
+          CASE(any_bytes_make_a_json_string), CASE(numbers_parse_as_people_type_them),
+          CASE(option_structs_may_be_older_or_newer))
