@@ -49,32 +49,37 @@ static bool generation_differs(int fd, uint64_t recorded)
 }
 
 /* On btrfs and overlayfs a mapping's device is not the one that stat gives, so it rarely counts. */
-static struct pevkit_error *check_inode(const struct module_file *file, int fd)
+static struct pevkit_error *check_inode(const struct module_file *file, int fd,
+                                        const struct stat *status)
 {
     const struct module_version *version = &file->version;
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return error_system(errno, "it cannot be read");
     if (file->search->origin == MODULE_ORIGIN_OTHER_MACHINE &&
-        (!version->inode || status.st_dev != makedev(version->device_major, version->device_minor)))
+        (!version->inode ||
+         status->st_dev != makedev(version->device_major, version->device_minor)))
         return mismatch("it was recorded on another machine, without a build id");
     if (version->inode &&
-        (version->inode != status.st_ino || generation_differs(fd, version->inode_generation)))
+        (version->inode != status->st_ino || generation_differs(fd, version->inode_generation)))
         return mismatch("it is not the file that was mapped");
     return NULL;
 }
 
-/* Takes the object. */
-static struct pevkit_error *adopt(struct module *module, struct object *object,
-                                  const struct file_root *root)
+static bool has_other_build_id(const struct module *module, const struct object *object)
 {
-    if (module->build_id.size && !build_id_equal(&module->build_id, object_build_id(object))) {
-        object_destroy(object);
+    return module->build_id.size && !build_id_equal(&module->build_id, object_build_id(object));
+}
+
+/* Takes the object. `identity` is NULL unless it is a file's. */
+static struct pevkit_error *adopt(struct module *module, struct object *taken,
+                                  const struct file_root *root,
+                                  const struct file_identity *identity)
+{
+    AUTO(object) struct object *object = taken;
+    if (has_other_build_id(module, object))
         return mismatch("its build id differs from the recorded one");
-    }
     object_set_root(object, root);
     object_set_server(object, &module->file->search->server);
-    module->file->object = object;
+    TRY(object_pool_add(&module->file->search->objects, TAKE(object), identity));
+    module->file->object = taken;
     return NULL;
 }
 
@@ -84,13 +89,21 @@ static struct pevkit_error *adopt_file(struct module *module, int fd, const stru
     if (fd < 0)
         return errno == ENODEV ? mismatch("it is not an ordinary file")
                                : error_system(errno, "it cannot be opened");
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return error_system(errno, "it cannot be read");
     if (!module->build_id.size && root != &module->file->search->symfs)
-        TRY(check_inode(module->file, fd));
+        TRY(check_inode(module->file, fd, &status));
+    struct file_identity identity = file_identity_of(&status, root);
+    struct object *object = object_pool_find(&module->file->search->objects, &identity);
+    if (object && !has_other_build_id(module, object)) {
+        module->file->object = object;
+        return NULL;
+    }
     AUTO_FREE char *path = original_path(module);
     TRY_ALLOC(path);
-    struct object *object;
     TRY(object_open(take_descriptor(&owned), path, &object));
-    return adopt(module, object, root);
+    return adopt(module, object, root, &identity);
 }
 
 static struct pevkit_error *adopt_memory(struct module *module, const void *bytes, size_t size,
@@ -100,7 +113,7 @@ static struct pevkit_error *adopt_memory(struct module *module, const void *byte
     TRY_ALLOC(path);
     struct object *object;
     TRY(object_from_memory(bytes, size, path, &object));
-    return adopt(module, object, root);
+    return adopt(module, object, root, NULL);
 }
 
 bool module_offer_file(struct module *module, int fd, const struct file_root *root)

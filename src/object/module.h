@@ -36,6 +36,7 @@ struct location {
 /*
  * The module's ELF, opened on first use. NULL if there is none, or if it is not the version that
  * was mapped; module_problem() then says why, as in "its build id differs from the recorded one".
+ * The modules that are one file under several paths have one object.
  */
 struct object *module_object(struct module *module);
 const char *module_problem(const struct module *module);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "object/module.h"
+#include "object/object_pool.h"
 
-/* One table's settings. */
+/* What one table's modules share. */
 struct module_search {
     struct file_root symfs; /* its descriptor is -1 if there is none */
     enum module_origin origin;
     struct debug_server server;
+    struct object_pool objects;
 };
 
 /* What tells versions of one path apart. It is compared as bytes, so it has no padding. */
@@ -27,7 +29,7 @@ struct module_version {
 struct module_file {
     struct module_search *search;
     struct module_version version;
-    struct object *object;
+    struct object *object; /* the pool's */
     struct pevkit_error *problem;
     bool searched;
 };

@@ -32,10 +32,9 @@ void module_table_destroy(struct module_table *table)
 {
     if (!table)
         return;
-    vector_for_each(module, &table->modules) {
-        object_destroy((*module)->file->object);
+    vector_for_each(module, &table->modules)
         pevkit_error_destroy((*module)->file->problem);
-    }
+    object_pool_deinit(&table->search.objects);
     hash_map_for_each(entry, &table->runtimes) {
         struct runtime_files *runtime = entry->pointer;
         runtime_files_release(runtime);

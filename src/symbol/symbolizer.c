@@ -11,20 +11,21 @@
 #include "symbol/generated_names.h"
 #include "symbol/kernel_names.h"
 
-/* What is known about one module. Each part is read when it is first needed. */
-struct module_names {
-    struct symbol_table stored;
+/* What is known about one file. Each part is read when it is first needed. */
+struct file_names {
     struct elf_symbols symbols;
     struct debug_info *debug_info;
     bool has_sought_debug_info;
 };
 
 struct symbolizer {
-    VECTOR(struct module_names *) modules; /* by id */
-    struct hash_map generated;             /* by pid */
+    VECTOR(struct symbol_table) stored; /* by module id */
+    struct hash_map files;              /* by the address of the object */
+    struct hash_map generated;          /* by pid */
     struct kernel_names *kernel;
     bool is_other_kernel;
     const struct module *over_limit; /* the last whose DWARF was */
+    bool has_too_many_ranges;        /* that one */
     struct string_table strings;
     struct source_frames frames;
     struct buffer scratch;
@@ -36,24 +37,20 @@ struct pevkit_error *symbolizer_create(struct symbolizer **symbolizer)
     return NULL;
 }
 
-static void module_names_destroy(struct module_names *names)
-{
-    if (!names)
-        return;
-    symbol_table_deinit(&names->stored);
-    elf_symbols_deinit(&names->symbols);
-    debug_info_destroy(names->debug_info);
-    free(names);
-}
-
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
     kernel_names_destroy(symbolizer->kernel);
-    vector_for_each(names, &symbolizer->modules)
-        module_names_destroy(*names);
-    vector_deinit(&symbolizer->modules);
+    vector_for_each(table, &symbolizer->stored)
+        symbol_table_deinit(table);
+    vector_deinit(&symbolizer->stored);
+    hash_map_for_each(entry, &symbolizer->files) {
+        AUTO_FREE struct file_names *names = entry->pointer;
+        elf_symbols_deinit(&names->symbols);
+        debug_info_destroy(names->debug_info);
+    }
+    hash_map_deinit(&symbolizer->files);
     hash_map_for_each(entry, &symbolizer->generated) {
         generated_names_deinit(entry->pointer);
         free(entry->pointer);
@@ -65,15 +62,26 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
-static struct pevkit_error *names_of(struct symbolizer *symbolizer, const struct module *module,
-                                     struct module_names **names)
+static struct pevkit_error *names_of(struct symbolizer *symbolizer, const struct object *object,
+                                     struct file_names **names)
 {
-    TRY(vector_extend_to(&symbolizer->modules, (size_t)module->id + 1));
-    struct module_names **slot = &symbolizer->modules.items[module->id];
-    if (!*slot)
-        TRY_ALLOC(*slot = calloc(1, sizeof **slot));
-    *names = *slot;
+    *names = hash_map_find_pointer(&symbolizer->files, (uintptr_t)object);
+    if (*names)
+        return NULL;
+    AUTO_FREE struct file_names *created = calloc(1, sizeof *created);
+    TRY_ALLOC(created);
+    TRY(hash_map_put_pointer(&symbolizer->files, (uintptr_t)object, created));
+    *names = TAKE(created);
     return NULL;
+}
+
+static struct pevkit_error *symbols_of(struct symbolizer *symbolizer, struct object *object,
+                                       struct elf_symbols **symbols)
+{
+    struct file_names *names;
+    TRY(names_of(symbolizer, object, &names));
+    *symbols = &names->symbols;
+    return names->symbols.object ? NULL : elf_symbols_read(&names->symbols, object);
 }
 
 static struct object *object_of(struct module *module)
@@ -82,16 +90,16 @@ static struct object *object_of(struct module *module)
     return has_file ? module_object(module) : NULL;
 }
 
-static struct pevkit_error *find_in_file(struct module_names *names, struct location location,
+static struct pevkit_error *find_in_file(struct symbolizer *symbolizer, struct location location,
                                          struct symbol *symbol)
 {
     struct object *object = object_of(location.module);
     uint64_t address;
     if (!object || !object_offset_to_address(object, location.offset, &address))
         return NULL;
-    if (!names->symbols.object)
-        TRY(elf_symbols_read(&names->symbols, object));
-    TRY(elf_symbols_find(&names->symbols, address, symbol));
+    struct elf_symbols *symbols;
+    TRY(symbols_of(symbolizer, object, &symbols));
+    TRY(elf_symbols_find(symbols, address, symbol));
     if (symbol->name)
         symbol->offset += location.offset - address;
     return NULL;
@@ -156,14 +164,9 @@ struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struc
     *symbol = (struct symbol){0};
     if (!location.module)
         return NULL;
-    struct module_names *names;
-    struct symbol *stored;
-    TRY(names_of(symbolizer, location.module, &names));
-    TRY(symbol_table_find(&names->stored, location.offset, &stored));
-    if (stored) {
-        *symbol = *stored;
+    TRY(symbolizer_find_stored(symbolizer, location, symbol));
+    if (symbol->name)
         return NULL;
-    }
     if (location.module->kind == MODULE_ANONYMOUS) {
         struct generated_names *generated;
         TRY(symbolizer_generated_names(symbolizer, location.module, &generated));
@@ -173,7 +176,7 @@ struct pevkit_error *symbolizer_find_symbol(struct symbolizer *symbolizer, struc
         !symbolizer->is_other_kernel)
         TRY(kernel_names_find(symbolizer->kernel, location.offset, symbol));
     else
-        TRY(find_in_file(names, location, symbol));
+        TRY(find_in_file(symbolizer, location, symbol));
     return name_piece_after_whole(symbolizer, location.module, symbol);
 }
 
@@ -188,20 +191,19 @@ struct pevkit_error *symbolizer_add_stored(struct symbolizer *symbolizer, struct
 {
     if (!symbol->name || !*symbol->name)
         return NULL;
-    struct module_names *names;
     struct symbol copy = *symbol;
-    TRY(names_of(symbolizer, module, &names));
+    TRY(vector_extend_to(&symbolizer->stored, (size_t)module->id + 1));
     TRY(string_table_keep(&symbolizer->strings, symbol->name, &copy.name));
-    return symbol_table_add(&names->stored, copy);
+    return symbol_table_add(&symbolizer->stored.items[module->id], copy);
 }
 
 struct pevkit_error *symbolizer_find_stored(struct symbolizer *symbolizer, struct location location,
                                             struct symbol *symbol)
 {
-    struct module_names *names;
-    struct symbol *stored;
-    TRY(names_of(symbolizer, location.module, &names));
-    TRY(symbol_table_find(&names->stored, location.offset, &stored));
+    struct symbol *stored = NULL;
+    uint32_t id = location.module->id;
+    if (id < symbolizer->stored.count)
+        TRY(symbol_table_find(&symbolizer->stored.items[id], location.offset, &stored));
     *symbol = stored ? *stored : (struct symbol){0};
     return NULL;
 }
@@ -227,7 +229,7 @@ struct pevkit_error *symbolizer_use_recorded_kernel(struct symbolizer *symbolize
     return kernel_names_anchor(symbolizer->kernel, anchor_name ? anchor_name : "", anchor_address);
 }
 
-static struct pevkit_error *open_debug_info(struct module_names *names, struct object *object)
+static struct pevkit_error *open_debug_info(struct file_names *names, struct object *object)
 {
     if (names->has_sought_debug_info)
         return NULL;
@@ -242,13 +244,15 @@ static struct pevkit_error *find_in_debug_info(struct symbolizer *symbolizer,
     uint64_t address;
     if (!object || !object_offset_to_address(object, location.offset, &address))
         return NULL;
-    struct module_names *names;
-    TRY(names_of(symbolizer, location.module, &names));
+    struct file_names *names;
+    TRY(names_of(symbolizer, object, &names));
     TRY(open_debug_info(names, object));
     if (names->debug_info)
         TRY(debug_info_find(names->debug_info, address, with_lines, &symbolizer->frames));
-    if (object_is_over_limit(object) || debug_info_is_over_limit(names->debug_info))
+    if (object_is_over_limit(object) || debug_info_is_over_limit(names->debug_info)) {
         symbolizer->over_limit = location.module;
+        symbolizer->has_too_many_ranges = debug_info_is_over_limit(names->debug_info);
+    }
     return NULL;
 }
 
@@ -258,11 +262,9 @@ struct pevkit_error *symbolizer_explain_limits(const struct symbolizer *symboliz
     const struct module *module = symbolizer->over_limit;
     if (!module)
         return NULL;
-    bool has_too_many_ranges =
-        debug_info_is_over_limit(symbolizer->modules.items[module->id]->debug_info);
     return notices_add(notices, PEVKIT_NOTICE_MISSING_NAMES,
                        "inlined frames and lines are missing in %s: its DWARF %s", module->path,
-                       has_too_many_ranges
+                       symbolizer->has_too_many_ranges
                            ? "is over the limit of a million address ranges plus one for each byte"
                            : "unpacks to over the limit of 64 MB plus 64 times the file's size");
 }
@@ -364,10 +366,8 @@ const char *symbolizer_missing_reason(struct symbolizer *symbolizer, struct modu
     struct object *object = module_object(module);
     if (!object)
         return missing_file_reason(symbolizer, module);
-    struct module_names *names;
-    if (error_discard(names_of(symbolizer, module, &names)) ||
-        (!names->symbols.object && error_discard(elf_symbols_read(&names->symbols, object))) ||
-        names->symbols.has_local_names)
+    struct elf_symbols *symbols = NULL;
+    if (error_discard(symbols_of(symbolizer, object, &symbols)) || symbols->has_local_names)
         return NULL;
     return stripped_reason(symbolizer, module);
 }

@@ -14,10 +14,9 @@ void module_rules_deinit(struct module_rules *rules)
     frame_table_deinit(&rules->debug_frame);
 }
 
-static struct pevkit_error *open_module(struct module_rules *rules, const struct machine *machine,
-                                        struct module *module)
+struct pevkit_error *module_rules_open(struct module_rules *rules, const struct machine *machine,
+                                       struct module *module)
 {
-    rules->is_open = true;
     struct object *object = module_object(module);
     const GElf_Ehdr *header = object ? object_header(object) : NULL;
     if (!header || header->e_machine != machine->elf_machine ||
@@ -136,8 +135,6 @@ struct pevkit_error *module_rules_find(struct module_rules *rules, const struct 
                                        struct frame_rule *rule)
 {
     *rule = (struct frame_rule){.kind = RULE_NONE};
-    if (!rules->is_open)
-        TRY(open_module(rules, machine, location.module));
     if (rules->object) {
         struct code code = {rules->object, location.offset};
         TRY(describe(rules, machine, code, is_return_address, rule));

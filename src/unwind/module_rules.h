@@ -5,9 +5,7 @@
 #include "unwind/frame_table.h"
 #include "unwind/machine.h"
 
-/* All zeros is a module that has not been looked at. */
 struct module_rules {
-    bool is_open;
     bool tried_debug_frame;
     struct object *object; /* NULL unless there is an ELF file for this machine */
     uint64_t entry_point;
@@ -15,6 +13,9 @@ struct module_rules {
     struct frame_table debug_frame;
 };
 
+/* Fills rules that are all zeros. They serve every module that has the same object. */
+MUST_USE struct pevkit_error *
+module_rules_open(struct module_rules *rules, const struct machine *machine, struct module *module);
 void module_rules_deinit(struct module_rules *rules);
 
 MUST_USE struct pevkit_error *module_rules_find(struct module_rules *rules,

@@ -4,9 +4,9 @@ _Static_assert(sizeof(struct quick_rule) == sizeof(uint64_t), "a rule is a hash 
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
-    vector_for_each(rules, &cache->modules)
-        module_rules_deinit(rules);
-    vector_deinit(&cache->modules);
+    hash_map_for_each(entry, &cache->modules)
+        module_rules_deinit(entry->pointer);
+    hash_map_deinit(&cache->modules);
     hash_map_deinit(&cache->quick_rules);
     hash_map_deinit(&cache->full_rules);
     hash_map_deinit(&cache->frame_heights);
@@ -53,13 +53,25 @@ static struct quick_rule reduce(const struct frame_rule *rule, const struct mach
     return is_usual ? quick : unreduced;
 }
 
+static struct pevkit_error *rules_of(struct rule_cache *cache, struct module *module,
+                                     struct module_rules **rules)
+{
+    uintptr_t key = (uintptr_t)module_object(module);
+    *rules = hash_map_find_pointer(&cache->modules, key);
+    if (*rules)
+        return NULL;
+    TRY_ALLOC(*rules = arena_allocate(&cache->storage, sizeof **rules));
+    TRY(hash_map_put_pointer(&cache->modules, key, *rules));
+    return module_rules_open(*rules, cache->machine, module);
+}
+
 static struct pevkit_error *find(struct rule_cache *cache, const struct stack_frame *frame,
                                  struct frame_rule *rule)
 {
-    size_t id = frame->location.module->id;
-    TRY(vector_extend_to(&cache->modules, id + 1));
-    return module_rules_find(&cache->modules.items[id], cache->machine, frame->location,
-                             frame->is_return_address, rule);
+    struct module_rules *rules;
+    TRY(rules_of(cache, frame->location.module, &rules));
+    return module_rules_find(rules, cache->machine, frame->location, frame->is_return_address,
+                             rule);
 }
 
 struct pevkit_error *rule_cache_fill(struct rule_cache *cache, const struct stack_frame *frame,
@@ -92,10 +104,11 @@ struct pevkit_error *rule_cache_frame_height(struct rule_cache *cache,
 {
     struct hash_entry *entry = hash_map_find(&cache->frame_heights, rule_key(frame));
     if (!entry) {
+        struct module_rules *rules;
+        TRY(rules_of(cache, frame->location.module, &rules));
         TRY(hash_map_entry(&cache->frame_heights, rule_key(frame), &entry));
-        if (module_rules_frame_height(&cache->modules.items[frame->location.module->id],
-                                      cache->machine, frame->location, frame->is_return_address,
-                                      height))
+        if (module_rules_frame_height(rules, cache->machine, frame->location,
+                                      frame->is_return_address, height))
             entry->value = *height + 1;
     }
     *is_known = entry->value != 0;

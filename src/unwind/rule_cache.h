@@ -3,7 +3,6 @@
 
 #include "base/arena.h"
 #include "base/hash_map.h"
-#include "base/vector.h"
 #include "unwind/module_rules.h"
 #include "unwind/unwinder.h"
 
@@ -18,7 +17,7 @@ struct rule_cache {
     struct hash_map full_rules;    /* only those that the slow path has asked for */
     struct hash_map frame_heights; /* likewise; each plus 1, or 0 if it is unknown */
     struct arena storage;
-    VECTOR(struct module_rules) modules; /* by id */
+    struct hash_map modules; /* by the address of their object, which several may share */
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
