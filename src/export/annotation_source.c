@@ -59,10 +59,15 @@ static struct pevkit_error *read_source(struct pevkit_annotation *annotation, co
             TRY(hash_map_put(&wanted, line->line + i - CONTEXT_LINES, 1));
     AUTO_CLOSE int fd = open_source(annotation->options.source_folder, file);
     AUTO(buffer) struct buffer contents = {0};
-    if (fd < 0 || error_discard(file_read_descriptor(fd, file, LARGEST_SOURCE, &contents)))
+    if (fd < 0)
         return notices_add(&annotation->notices, PEVKIT_NOTICE_MISSING_NAMES,
                            "cannot read the source file %s; --source-folder says where it is",
                            file);
+    AUTO(pevkit_error)
+    struct pevkit_error *error = file_read_descriptor(fd, file, LARGEST_SOURCE, &contents);
+    if (error)
+        return notices_add(&annotation->notices, PEVKIT_NOTICE_MISSING_NAMES,
+                           "a source file is not shown: %s", pevkit_error_message(error));
     TRY(warn_if_newer(annotation, fd, file));
     buffer_append_zeros(&contents, 1);
     TRY(buffer_status(&contents));

@@ -97,7 +97,7 @@ struct pevkit_error *trace_format_parse(struct tep_handle *handle, const char *f
     if (!print_line || strlen(format) > LONGEST_FORMAT ||
         !rewrite_fields(format, print_line, &fields) ||
         !(*event = parse(handle, 1, buffer_text(&fields), "\"\"")))
-        return error_new(PEVKIT_ERROR_FORMAT, "its format is damaged or longer than 32 KB");
+        return error_new(PEVKIT_ERROR_FORMAT, "its format is damaged, or over 32 KB or 256 fields");
     print_line += strlen(PRINT_LINE);
     const struct tep_event *whole = trace_arguments_are_plain(print_line, *event)
                                         ? parse(handle, 0, buffer_text(&fields), print_line)
