@@ -1,7 +1,6 @@
 #include "unwind/frame_table.h"
 
 enum {
-    MOST_LISTED_ENTRIES = 1 << 23,
     HEADER_START_SIZE = 12 /* of .eh_frame_hdr: a version, three encodings, where .eh_frame is */
 };
 
@@ -21,7 +20,7 @@ static struct pevkit_error *list_functions(struct frame_table *table, uint64_t f
 {
     uint64_t place = first;
     bool is_sorted = true;
-    for (size_t count = 0; count < MOST_LISTED_ENTRIES && place - first < size; count++) {
+    while (place - first < size) {
         struct frame_entry entry;
         /* A function that the linker dropped is left at address 0. */
         if (frame_entry_read(&table->section, place, &entry) && entry.start && entry.size) {
