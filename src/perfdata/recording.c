@@ -192,7 +192,8 @@ static struct pevkit_error *start_reading(struct pevkit_recording *recording)
     TRY(record_order_create(ORDER_WINDOW_BYTES, &recording->order));
     vector_for_each(range, &recording->container.parts) {
         TRY(vector_push(&recording->parts, (struct part){0}));
-        TRY(stream_create(*range, recording->pool, &vector_last(&recording->parts).stream));
+        TRY(stream_create(*range, recording->pool, recording->container.parts.count,
+                          &vector_last(&recording->parts).stream));
     }
     return read_preamble(recording);
 }

@@ -3,6 +3,7 @@
 #include "perfdata/format.h"
 #include "perfdata/input_limits.h"
 #include <zstd.h>
+#include <zstd_errors.h>
 
 struct stream {
     struct input input;
@@ -18,14 +19,16 @@ struct stream {
     bool decompressor_has_more;
     struct record_block *unpacked;
     uint64_t bytes_unpacked;
+    uint64_t free_bytes; /* this part's share of UNPACK_FREE_BYTES */
     struct framer inner;
 };
 
 struct pevkit_error *stream_create(struct input_range range, struct record_pool *pool,
-                                   struct stream **stream)
+                                   size_t part_count, struct stream **stream)
 {
     TRY_ALLOC(*stream = calloc(1, sizeof **stream));
     (*stream)->outer.pool = (*stream)->inner.pool = pool;
+    (*stream)->free_bytes = UNPACK_FREE_BYTES / part_count;
     input_init(&(*stream)->input, range, pool);
     return NULL;
 }
@@ -80,7 +83,10 @@ static struct pevkit_error *unpack_more(struct stream *stream)
     }
     size_t start = stream->unpacked->size;
     ZSTD_outBuffer to = {stream->unpacked->bytes, RECORD_BLOCK_SIZE, start};
-    if (ZSTD_isError(ZSTD_decompressStream(stream->decompressor, &to, &stream->packed))) {
+    size_t status = ZSTD_decompressStream(stream->decompressor, &to, &stream->packed);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+        return error_no_memory();
+    if (ZSTD_isError(status)) {
         end_stream(stream, STREAM_DAMAGED);
         return NULL;
     }
@@ -88,7 +94,8 @@ static struct pevkit_error *unpack_more(struct stream *stream)
     stream->unpacked->size = to.pos;
     framer_feed(&stream->inner, stream->unpacked, start);
     stream->bytes_unpacked += to.pos - start;
-    if (stream->bytes_unpacked > UNPACK_FREE_BYTES + UNPACK_RATIO_LIMIT * stream_bytes_read(stream))
+    if (stream->bytes_unpacked >
+        stream->free_bytes + UNPACK_RATIO_LIMIT * stream_bytes_read(stream))
         return error_new(PEVKIT_ERROR_LIMIT,
                          "it unpacks to more than the limit of %d times its size",
                          UNPACK_RATIO_LIMIT);

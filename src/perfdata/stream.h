@@ -14,7 +14,7 @@ enum stream_ending {
 };
 
 MUST_USE struct pevkit_error *stream_create(struct input_range range, struct record_pool *pool,
-                                            struct stream **stream);
+                                            size_t part_count, struct stream **stream);
 void stream_destroy(struct stream *stream);
 
 /* record->bytes is NULL at the end. A compressed record comes before those that it holds. */
