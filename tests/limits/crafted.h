@@ -59,14 +59,35 @@ static inline const char *in_test_folder(const char *name)
     return format("%s/%s", (char *)until_test_ends(getcwd(NULL, 0), free), name);
 }
 
+static inline uint64_t offset_of_work(void)
+{
+    return strtoull(shell_ok("nm program | grep ' work$'").out, NULL, 16);
+}
+
 /* A recording of one sample in `path`, at the place that the function `work` has in ./program. */
 static inline void record_work_in(const char *path)
 {
-    uint64_t offset = strtoull(shell_ok("nm program | grep ' work$'").out, NULL, 16);
     struct buffer file = crafted_begin("cpu-clock");
     crafted_map(&file, 1, CODE_START, path);
-    crafted_sample(&file, 1, CODE_START + offset);
+    crafted_sample(&file, 1, CODE_START + offset_of_work());
     crafted_save(&file);
+}
+
+static inline void remove_file(void *path)
+{
+    unlink(path);
+}
+
+/* A recording of one sample in code that ./jit-1.dump may name. Returns its perf map's path. */
+static inline const char *record_generated_code(void)
+{
+    uint32_t pid = (uint32_t)getpid();
+    struct buffer file = crafted_begin("cpu-clock");
+    crafted_map(&file, pid, CODE_START, "//anon");
+    crafted_map(&file, pid, CODE_START + CODE_SIZE, in_test_folder("jit-1.dump"));
+    crafted_sample(&file, pid, CODE_START);
+    crafted_save(&file);
+    return until_test_ends(format("/tmp/perf-%u.map", pid), remove_file);
 }
 
 /* The time is the CPU's, so load does not matter; the far longer timeout is for what blocks. */

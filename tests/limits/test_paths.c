@@ -68,22 +68,11 @@ TEST(a_source_file)
     assert_contains(run_past_fifo("work.c", "annotate").err, "cannot read the source file");
 }
 
-static void remove_file(void *path)
-{
-    unlink(path);
-}
-
 TEST(a_perf_map_and_a_jitdump)
 {
-    uint32_t pid = (uint32_t)getpid();
-    struct buffer file = crafted_begin("cpu-clock");
-    crafted_map(&file, pid, CODE_START, "//anon");
-    crafted_map(&file, pid, CODE_START + CODE_SIZE, in_test_folder("jit-1.dump"));
-    crafted_sample(&file, pid, CODE_START);
-    crafted_save(&file);
+    const char *map = record_generated_code();
     assert_contains(run_past_fifo("jit-1.dump", "report").err, "not an ordinary file");
     unlink("jit-1.dump");
-    const char *map = until_test_ends(format("/tmp/perf-%u.map", pid), remove_file);
     assert_contains(run_past_fifo(map, "report").err, "not an ordinary file");
     shell_ok("echo 400000 10 secret > private && ln -sf \"$PWD/private\" %s", map);
     assert_lacks(capped(0, "report").out, "secret");
