@@ -29,6 +29,7 @@ struct pevkit_script {
     VECTOR(struct script_event) events;
     VECTOR(const char *) readable_names; /* beside the site table's sources */
     VECTOR(struct script_frame) frames;
+    struct json_frames json_frames;
     struct buffer text;
     uint64_t written;
     struct pevkit_notices notices;
@@ -89,6 +90,7 @@ void pevkit_script_destroy(struct pevkit_script *script)
     vector_deinit(&script->events);
     vector_deinit(&script->readable_names);
     vector_deinit(&script->frames);
+    json_frames_deinit(&script->json_frames);
     buffer_deinit(&script->text);
     pevkit_notices_deinit(&script->notices);
     replay_deinit(&script->replay);
@@ -144,18 +146,20 @@ static struct pevkit_error *add_frames(struct pevkit_script *script, const struc
         const char **readable = &script->readable_names.items[site->first_source + i];
         if (!*readable && source->function)
             TRY(symbolizer_demangle(sites->symbolizer, source->function, readable));
-        TRY(vector_push(&script->frames,
-                        (struct script_frame){
-                            .address = frame->address,
-                            .function_offset = frame->location.offset - site->symbol.offset,
-                            .function = *readable,
-                            .module = site->location.module ? site->location.module->path : NULL,
-                            .file = source->file,
-                            .line = source->line,
-                            .has_offset = site->symbol.name != NULL,
-                            .inlined = i + 1 < site->source_count,
-                            .in_kernel = site->in_kernel,
-                        }));
+        TRY(vector_push(
+            &script->frames,
+            (struct script_frame){
+                .address = frame->address,
+                .identity = ((uint64_t)site->first_source + i) << 1 | frame->is_return_address,
+                .function_offset = frame->location.offset - site->symbol.offset,
+                .function = *readable,
+                .module = site->location.module ? site->location.module->path : NULL,
+                .file = source->file,
+                .line = source->line,
+                .has_offset = site->symbol.name != NULL,
+                .inlined = i + 1 < site->source_count,
+                .in_kernel = site->in_kernel,
+            }));
     }
     return NULL;
 }
@@ -204,11 +208,10 @@ static struct pevkit_error *emit(struct pevkit_script *script, const struct scri
                                  FILE *out)
 {
     bool is_first = script->written++ == 0;
-    if (script->json) {
-        fputs(is_first ? "\n" : ",\n", out);
-        return json_print_part(out, script_json(sample));
-    }
-    TRY(script_append_text(sample, &script->layout, &script->text));
+    if (script->json)
+        buffer_append_text(&script->text, is_first ? "\n" : ",\n");
+    TRY(script->json ? script_append_json(sample, &script->json_frames, &script->text)
+                     : script_append_text(sample, &script->layout, &script->text));
     /* A pipe may be live, and its samples few. */
     if (script->text.size >= WRITE_SIZE ||
         pevkit_recording_info(script->replay.recording)->file_size == 0)

@@ -25,6 +25,7 @@ enum script_field {
 /* A function at one address of a stack: inlined ones come before their host. */
 struct script_frame {
     uint64_t address;
+    uint64_t identity;        /* 33 bits, the same for frames that differ only in their address */
     uint64_t function_offset; /* of the address, from the start of the host */
     const char *function;     /* demangled; NULL if unknown */
     const char *module;       /* NULL if nothing was mapped */
@@ -55,5 +56,12 @@ MUST_USE struct pevkit_error *script_append_text(const struct script_sample *sam
                                                  const struct script_layout *layout,
                                                  struct buffer *text);
 
-/* NULL when memory runs out. */
-json_t *script_json(const struct script_sample *sample);
+/* Each distinct frame as JSON, made once. All zeros is empty. */
+struct json_frames {
+    struct hash_map texts;
+};
+
+void json_frames_deinit(struct json_frames *frames);
+
+MUST_USE struct pevkit_error *script_append_json(const struct script_sample *sample,
+                                                 struct json_frames *known, struct buffer *text);

@@ -164,10 +164,9 @@ static json_t *json_address(uint64_t address)
     return json_sprintf("0x%" PRIx64, address);
 }
 
-static json_t *json_frame(const struct script_frame *frame, unsigned fields)
+static json_t *json_frame_after_address(const struct script_frame *frame, unsigned fields)
 {
     struct json_builder builder = {json_object(), fields, false};
-    PUT(&builder, FIELD_IP, "address", json_address(frame->address));
     PUT(&builder, FIELD_SYM, "function", json_text(frame->function));
     PUT(&builder, frame->has_offset ? FIELD_SYMOFF : 0, "offset",
         json_count(frame->function_offset));
@@ -179,13 +178,28 @@ static json_t *json_frame(const struct script_frame *frame, unsigned fields)
     return finish(&builder);
 }
 
-static json_t *json_frames(const struct script_sample *sample)
+void json_frames_deinit(struct json_frames *frames)
 {
-    json_auto_t *frames = json_array();
-    for (size_t i = 0; i < sample->frame_count; i++)
-        if (json_array_append_new(frames, json_frame(&sample->frames[i], sample->fields)) != 0)
-            return NULL;
-    return TAKE(frames);
+    hash_map_for_each(entry, &frames->texts)
+        free(entry->pointer);
+    hash_map_deinit(&frames->texts);
+}
+
+static struct pevkit_error *append_json_frame(const struct script_frame *frame, unsigned fields,
+                                              struct json_frames *known, struct buffer *text)
+{
+    struct hash_entry *entry;
+    TRY(hash_map_entry(&known->texts, (uint64_t)fields << 33 | frame->identity, &entry));
+    if (!entry->pointer) {
+        json_auto_t *members = json_frame_after_address(frame, fields);
+        TRY_ALLOC(entry->pointer = json_serialize(members, JSON_COMPACT | JSON_EMBED));
+    }
+    buffer_append_text(text, "{\"address\":\"0x");
+    append_hex(text, frame->address, 0);
+    buffer_append_text(text, "\",");
+    buffer_append_text(text, entry->pointer);
+    buffer_append_text(text, "}");
+    return NULL;
 }
 
 static json_t *json_branches(const struct pevkit_sample *sample)
@@ -202,7 +216,7 @@ static json_t *json_branches(const struct pevkit_sample *sample)
     return TAKE(branches);
 }
 
-json_t *script_json(const struct script_sample *sample)
+static json_t *json_before_frames(const struct script_sample *sample)
 {
     const struct pevkit_record *record = sample->record;
     struct json_builder builder = {json_object(), sample->fields, false};
@@ -217,8 +231,27 @@ json_t *script_json(const struct script_sample *sample)
     if (sample->tracepoint)
         PUT(&builder, FIELD_TRACE, "fields", tracepoint_json(sample->tracepoint, &record->sample));
     PUT(&builder, FIELD_BRSTACK, "branches", json_branches(&record->sample));
-    PUT(&builder, FIELD_IP, "frames", json_frames(sample));
-    if (sample->has_stack)
-        PUT(&builder, FIELD_IP, "cut", json_boolean(sample->cut));
     return finish(&builder);
+}
+
+struct pevkit_error *script_append_json(const struct script_sample *sample,
+                                        struct json_frames *known, struct buffer *text)
+{
+    json_auto_t *members = json_before_frames(sample);
+    AUTO_FREE char *opening = json_serialize(members, JSON_COMPACT | JSON_EMBED);
+    TRY_ALLOC(opening);
+    buffer_append_text(text, "{");
+    buffer_append_text(text, opening);
+    if (sample->fields & FIELD_IP) {
+        buffer_append_text(text, *opening ? ",\"frames\":[" : "\"frames\":[");
+        for (size_t i = 0; i < sample->frame_count; i++) {
+            buffer_append_text(text, i ? "," : "");
+            TRY(append_json_frame(&sample->frames[i], sample->fields, known, text));
+        }
+        buffer_append_text(text, "]");
+        if (sample->has_stack)
+            buffer_append_text(text, sample->cut ? ",\"cut\":true" : ",\"cut\":false");
+    }
+    buffer_append_text(text, "}");
+    return buffer_status(text);
 }
