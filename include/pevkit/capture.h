@@ -68,7 +68,8 @@ PEVKIT_API struct pevkit_error *pevkit_capture_start(struct pevkit_capture *capt
 
 /*
  * Records until the session ends, and completes the file. After a failure the events are off, the
- * target runs on, and what was written still reads.
+ * target runs on, and what was written still reads. Meanwhile the calling thread moves between
+ * the CPUs that it may use, and its niceness is 20 lower if the user may do that.
  */
 PEVKIT_API struct pevkit_error *pevkit_capture_run(struct pevkit_capture *capture);
 

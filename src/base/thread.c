@@ -41,6 +41,14 @@ struct pevkit_error *thread_run(void *(*body)(void *), void *argument)
     return NULL;
 }
 
+void thread_init_urgent_lock(pthread_mutex_t *lock)
+{
+    pthread_mutexattr_t settings;
+    pthread_mutexattr_init(&settings);
+    pthread_mutexattr_setprotocol(&settings, PTHREAD_PRIO_INHERIT);
+    pthread_mutex_init(lock, &settings);
+}
+
 void thread_move(int cpu)
 {
     cpu_set_t allowed;
@@ -50,6 +58,20 @@ void thread_move(int cpu)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
         sched_setaffinity(0, sizeof only, &only) == 0)
         sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+struct precedence precedence_take(void)
+{
+    const int steps = 20;
+    int niceness = getpriority(PRIO_PROCESS, 0);
+    return (struct precedence){setpriority(PRIO_PROCESS, 0, niceness - steps) == 0, niceness};
+}
+
+void precedence_deinit(struct precedence *precedence)
+{
+    if (precedence->is_taken)
+        setpriority(PRIO_PROCESS, 0, precedence->former_niceness);
+    precedence->is_taken = false;
 }
 
 void thread_run_promptly(void)

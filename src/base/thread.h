@@ -23,8 +23,24 @@ ALWAYS_INLINE void *thread_identity(void)
 #endif
 }
 
+/* A lock whose holder, if preempted, does not hold up a real-time thread that wants it. */
+void thread_init_urgent_lock(pthread_mutex_t *lock);
+
 /* Moves the calling thread to a CPU, and leaves its affinity as it was. */
 void thread_move(int cpu);
+
+/*
+ * Raises the calling thread's priority until `_deinit`, if this user may. Among hundreds of busy
+ * threads, an equal share of the CPUs is too little to keep up with their records.
+ */
+struct precedence {
+    bool is_taken;
+    int former_niceness;
+};
+
+struct precedence precedence_take(void);
+void precedence_deinit(struct precedence *precedence);
+DEFINE_AUTO_VALUE(precedence)
 
 /* Has the calling thread preempt others when it wakes, as far as this user may. */
 void thread_run_promptly(void);

@@ -5,8 +5,10 @@
 #include "session/event_list.h"
 
 #define TURN_NS (40 * NS_PER_MS)
+#define LONGEST_WAIT_NS (10 * NS_PER_MS)
 
 enum {
+    PAUSE_PER_WAIT = 100,
     QUIET_DIVISOR = 4,  /* a quiet CPU has at most this fraction of the busiest one's records */
     FEWEST_RECORDS = 16 /* a CPU with fewer in a turn is quiet, whatever the others have */
 };
@@ -34,19 +36,18 @@ int cpu_turns_choose(const struct cpu_turns *turns, const cpu_set_t *allowed, in
 void cpu_turns_take(struct cpu_turns *turns, struct pevkit_event_list *list)
 {
     uint64_t now = clock_now_ns();
-    if (now < turns->end_ns || turns->has_given_up)
+    if (now < turns->end_ns)
         return;
     cpu_set_t allowed;
     int current = sched_getcpu();
-    turns->has_given_up = current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0;
-    if (turns->has_given_up)
+    if (current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return;
     int chosen = cpu_turns_choose(turns, &allowed, current);
     if (chosen != current)
         thread_move(chosen);
-    uint64_t arrival = clock_now_ns();
-    /* A real-time task may be holding that CPU. */
-    *turns =
-        (struct cpu_turns){.end_ns = arrival + TURN_NS, .has_given_up = arrival - now > TURN_NS};
-    drain_thread_follow(list->drain_thread, turns->has_given_up ? -1 : chosen, &allowed);
+    /* A long wait means a queue of threads there, or a real-time task. Moving then only costs. */
+    uint64_t wait = clock_now_ns() - now;
+    bool is_crowded = wait > LONGEST_WAIT_NS;
+    *turns = (struct cpu_turns){.end_ns = now + (is_crowded ? PAUSE_PER_WAIT * wait : TURN_NS)};
+    drain_thread_follow(list->drain_thread, is_crowded ? -1 : chosen, &allowed);
 }

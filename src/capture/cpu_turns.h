@@ -11,7 +11,6 @@
 /* All zeros has seen no record. */
 struct cpu_turns {
     uint64_t end_ns;
-    bool has_given_up;
     uint32_t records[CPU_SETSIZE]; /* in this turn */
 };
 

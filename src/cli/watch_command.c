@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
@@ -63,6 +64,7 @@ static void print_notices(struct watch_run *run)
 static struct pevkit_error *watch_until_the_end(struct watch_run *run,
                                                 struct pevkit_watcher *watcher)
 {
+    AUTO(precedence) struct precedence precedence = precedence_take();
     for (bool more = true; more;) {
         print_notices(run);
         TRY(pevkit_watcher_step(watcher, &more));

@@ -1,6 +1,6 @@
 #include "record/block.h"
 
-#include <pthread.h>
+#include "base/thread.h"
 
 /* Blocks beyond this many go back to the system, so that a burst leaves nothing behind. */
 enum {
@@ -22,7 +22,7 @@ static void free_block(struct record_block *block)
 struct pevkit_error *record_pool_create(struct record_pool **pool)
 {
     TRY_ALLOC(*pool = calloc(1, sizeof **pool));
-    pthread_mutex_init(&(*pool)->lock, NULL);
+    thread_init_urgent_lock(&(*pool)->lock);
     return NULL;
 }
 

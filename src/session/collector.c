@@ -1,9 +1,9 @@
 #include "session/collector.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "record/encoder.h"
 #include "record/order.h"
-#include <pthread.h>
 
 #define ORDER_WINDOW_BYTES ((size_t)1 << 30)
 
@@ -58,11 +58,7 @@ struct pevkit_error *collector_create(struct ring_set *rings, const struct recor
 {
     AUTO(collector) struct collector *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
-    /* A reader that is preempted while it drains must not hold up the real-time drain thread. */
-    pthread_mutexattr_t settings;
-    pthread_mutexattr_init(&settings);
-    pthread_mutexattr_setprotocol(&settings, PTHREAD_PRIO_INHERIT);
-    pthread_mutex_init(&created->drain_lock, &settings);
+    thread_init_urgent_lock(&created->drain_lock);
     created->rings = rings;
     created->decoder = decoder;
     TRY_ALLOC(created->accounts = calloc(rings->list.count, sizeof *created->accounts));

@@ -28,6 +28,16 @@ TEST(two_hundred_threads_fit_the_default_limits)
     assert_contains(attached.out, ";pool_worker");
 }
 
+TEST(the_recorder_outranks_the_command)
+{
+    const char *raised = shell("nice -n -20 nice").out;
+    const char *usual = shell_ok("nice").out;
+    if (text_equal(raised, usual))
+        skip_because("this user cannot raise a priority");
+    write_text_file("wait", "until test $(cut -d' ' -f19 /proc/$PPID/stat) = $1; do :; done; nice");
+    assert_string_equal(shell_ok(RECORD "sh wait %s", raised).out, usual);
+}
+
 TEST(attaching_leaves_the_process_running)
 {
     pid_t target = shell_background("two_phases 60000 0");
@@ -116,7 +126,7 @@ TEST(misuse_gives_one_message_and_its_status)
 }
 
 TEST_MAIN(CASE(profile_works_without_root_or_options),
-          CASE(two_hundred_threads_fit_the_default_limits),
+          CASE(two_hundred_threads_fit_the_default_limits), CASE(the_recorder_outranks_the_command),
           CASE(attaching_leaves_the_process_running), CASE(attaching_ends_with_the_process),
           CASE(whole_cpus_can_be_sampled), CASE(a_cgroup_can_be_sampled),
           CASE(a_delay_leaves_out_the_start_but_not_its_names),
