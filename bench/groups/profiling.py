@@ -159,6 +159,9 @@ def slowdown(setting: Setting) -> Row:
         OURS: lambda: measure([setting.pevkit, "record", *options], lambda: lost_samples("perf")),
         **floors,
         **each_perf(", DWARF", partial(under_perf, "dwarf")),
+        "the kernel's copies, never read": lambda: measure(
+            perf_record("perf", *TUNED, "--overwrite", "--call-graph", "dwarf,32768", *options),
+            lambda: None),
         "not profiled": lambda: measure(work[1:], lambda: None),
     }, setting.amount(7, small=1))
     return Row(f"the profiled program's own time, on all {cpus} CPUs with 1 MB of ring each",

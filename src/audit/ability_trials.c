@@ -340,7 +340,7 @@ static struct pevkit_error *map_rings(const struct cpu_list *cpus, size_t size)
 {
     AUTO(ring_set) struct ring_set rings = {0};
     vector_for_each(cpu, &cpus->list)
-        TRY(ring_set_add(&rings, *cpu, size));
+        TRY(ring_set_add(&rings, *cpu, size, size));
     return NULL;
 }
 

@@ -30,11 +30,11 @@ struct drain_thread {
 
 DEFINE_AUTO_POINTER(drain_thread)
 
-/* While records flow, one timer serves all rings. Each ring's own wake-up interrupts two CPUs. */
-static struct pevkit_error *wait_for_records(struct drain_thread *thread, bool is_flowing)
+static struct pevkit_error *wait_for_records(struct drain_thread *thread, bool backed_up)
 {
-    if (!is_flowing || !thread->plan.pace_ns)
-        return ring_set_wait(thread->rings, thread->stop_fd, -1);
+    /* A full ring wakes nobody. */
+    if (!thread->plan.pace_ns)
+        return ring_set_wait(thread->rings, thread->stop_fd, backed_up ? BACKLOG_RETRY_MS : -1);
     struct timespec pace = clock_timespec(thread->plan.pace_ns);
     ppoll(&(struct pollfd){.fd = thread->stop_fd, .events = POLLIN}, 1, &pace, NULL);
     return NULL;
@@ -42,15 +42,13 @@ static struct pevkit_error *wait_for_records(struct drain_thread *thread, bool i
 
 static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
 {
-    size_t kept = 0;
     size_t unannounced = 0;
     for (bool backed_up = false; !thread->stopping;) {
-        /* A full ring wakes nobody. */
-        TRY(backed_up ? ring_set_wait(thread->rings, thread->stop_fd, BACKLOG_RETRY_MS)
-                      : wait_for_records(thread, kept > 0));
+        TRY(wait_for_records(thread, backed_up));
         backed_up = collector_backlog(thread->collector) >= BACKLOG_LIMIT;
         if (backed_up)
             continue;
+        size_t kept;
         TRY(collector_drain(thread->collector, &kept));
         unannounced += kept;
         if (thread->plan.eager || unannounced >= BYTES_WORTH_A_WAKE_UP) {

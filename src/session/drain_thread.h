@@ -12,7 +12,7 @@ void drain_thread_destroy(struct drain_thread *thread);
 
 struct drain_plan {
     bool eager;       /* every round wakes the reader */
-    uint64_t pace_ns; /* a time in which every ring is sure to stay under half full; or 0 */
+    uint64_t pace_ns; /* the time between rounds; 0 to let the rings wake the thread */
 };
 
 /* From now on only this thread polls the rings. */

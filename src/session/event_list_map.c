@@ -88,12 +88,49 @@ static struct pevkit_error *connect_event(struct ring_set *rings, const struct p
     return NULL;
 }
 
+static bool wants_every_wake_up(const struct pevkit_event_list *list)
+{
+    vector_for_each(event, &list->events)
+        if (!(*event)->info.attr->watermark && (*event)->info.attr->wakeup_events)
+            return true;
+    return false;
+}
+
+/* The most that one CPU's samples can come to, or 0: only a clock never comes in a burst. */
+static uint64_t steady_bytes_per_second(const struct pevkit_event_list *list)
+{
+    uint64_t total = 0;
+    vector_for_each(event, &list->events) {
+        const struct perf_event_attr *attr = (*event)->info.attr;
+        if (attr->context_switch || !(attr_is_clock(attr) || event_is_dummy(attr)))
+            return 0;
+        if (attr_is_clock(attr))
+            total += sample_size(attr) *
+                     (attr->freq ? attr->sample_freq : NS_PER_SECOND / attr->sample_period + 1);
+    }
+    return total;
+}
+
+/* Where it can, one timer serves all rings. Each ring's own wake-up interrupts two CPUs. */
+static struct drain_plan plan_draining(const struct pevkit_event_list *list, size_t ring_bytes)
+{
+    const struct target *target = session_target(list->session);
+    bool has_side_rings = target->cpus.list.count < target->online_cpus.list.count;
+    struct drain_plan plan = {.eager = wants_every_wake_up(list)};
+    uint64_t rate = steady_bytes_per_second(list);
+    if (list->drain_thread && !plan.eager && !has_side_rings &&
+        rate >= LEAST_PACED_BYTES_PER_SECOND)
+        plan.pace_ns = ring_bytes / 8 * PACED_EIGHTHS * NS_PER_SECOND / rate;
+    return plan;
+}
+
 static struct pevkit_error *map_rings(struct pevkit_event_list *list, size_t size)
 {
     const struct target *target = session_target(list->session);
+    bool is_paced = plan_draining(list, size).pace_ns != 0;
     vector_for_each(cpu, &target->online_cpus.list) {
-        bool measured = cpu_list_contains(&target->cpus, *cpu);
-        TRY(ring_set_add(&list->rings, *cpu, measured ? size : MINIMUM(size, SIDE_RING_BYTES)));
+        size_t own = cpu_list_contains(&target->cpus, *cpu) ? size : MINIMUM(size, SIDE_RING_BYTES);
+        TRY(ring_set_add(&list->rings, *cpu, own, is_paced ? own : own / 4));
     }
     vector_for_each(event, &list->events)
         TRY(connect_event(&list->rings, &(*event)->placed));
@@ -132,32 +169,6 @@ static struct pevkit_error *map_largest(struct pevkit_event_list *list, size_t l
                        text_of_bytes(size).text, text_of_bytes(largest).text);
 }
 
-static bool wants_every_wake_up(const struct pevkit_event_list *list)
-{
-    vector_for_each(event, &list->events)
-        if (!(*event)->info.attr->watermark && (*event)->info.attr->wakeup_events)
-            return true;
-    return false;
-}
-
-/* Only a clock keeps to its rate in every millisecond. */
-static uint64_t drain_pace_ns(const struct pevkit_event_list *list)
-{
-    uint64_t bytes_per_second = 0;
-    vector_for_each(event, &list->events) {
-        const struct perf_event_attr *attr = (*event)->info.attr;
-        if (attr->context_switch || !(attr_is_clock(attr) || event_is_dummy(attr)))
-            return 0;
-        if (attr_is_clock(attr))
-            bytes_per_second +=
-                sample_size(attr) *
-                (attr->freq ? attr->sample_freq : NS_PER_SECOND / attr->sample_period + 1);
-    }
-    if (bytes_per_second < LEAST_PACED_BYTES_PER_SECOND)
-        return 0;
-    return event_list_ring_bytes(list) / 8 * PACED_EIGHTHS * NS_PER_SECOND / bytes_per_second;
-}
-
 struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list, size_t ring_bytes)
 {
     if (!list->session || list->collector)
@@ -177,7 +188,7 @@ struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list, size_
     TRY(map_largest(list, MAXIMUM(size, smallest), ring_bytes ? size : smallest));
     if (list->drain_thread)
         drain_thread_begin(list->drain_thread, &list->rings, list->collector,
-                           (struct drain_plan){wants_every_wake_up(list), drain_pace_ns(list)});
+                           plan_draining(list, event_list_ring_bytes(list)));
     list->drain_is_due = true;
     return NULL;
 }

@@ -26,7 +26,7 @@ struct pevkit_error *inheritance_probe_create(const struct cpu_list *cpus,
     AUTO(inheritance_probe) struct inheritance_probe *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
     vector_for_each(cpu, &cpus->list)
-        TRY(ring_set_add(&created->rings, *cpu, PROBE_RING_BYTES));
+        TRY(ring_set_add(&created->rings, *cpu, PROBE_RING_BYTES, PROBE_RING_BYTES));
     *probe = TAKE(created);
     return NULL;
 }

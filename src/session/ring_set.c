@@ -22,12 +22,12 @@ void ring_set_use_clock(struct perf_event_attr *attr)
     attr->clockid = CLOCK_MONOTONIC;
 }
 
-struct pevkit_error *ring_set_add(struct ring_set *rings, int cpu, size_t size)
+struct pevkit_error *ring_set_add(struct ring_set *rings, int cpu, size_t size, size_t watermark)
 {
     struct event_spec spec = placement_dummy_spec();
     ring_set_use_clock(&spec.attr);
     spec.attr.disabled = spec.attr.watermark = 1;
-    spec.attr.wakeup_watermark = (uint32_t)(size / 4);
+    spec.attr.wakeup_watermark = (uint32_t)watermark;
     AUTO(pevkit_notices) struct pevkit_notices unused = {0};
     AUTO_CLOSE int fd = -1;
     TRY(event_open(&spec, &(struct event_place){0, cpu, -1, 0}, &unused, &fd));

@@ -26,8 +26,9 @@ void ring_set_deinit(struct ring_set *rings);
 /* Gives an event the clock that it needs to share a ring. */
 void ring_set_use_clock(struct perf_event_attr *attr);
 
-/* Maps a ring that wakes its reader when a quarter full. Add CPUs in ascending order. */
-MUST_USE struct pevkit_error *ring_set_add(struct ring_set *rings, int cpu, size_t size);
+/* Maps a ring that wakes its reader after every `watermark` bytes. Add CPUs in ascending order. */
+MUST_USE struct pevkit_error *ring_set_add(struct ring_set *rings, int cpu, size_t size,
+                                           size_t watermark);
 
 /* The place of a CPU's ring, which must exist. */
 size_t ring_set_index(const struct ring_set *rings, int cpu);
