@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "kernel/tasks.h"
 #include "session/target.h"
+#include "tracer/thread_table.h"
 #include <poll.h>
 #include <sched.h>
 #include <sys/signalfd.h>
@@ -18,15 +19,13 @@ enum {
 };
 
 struct process {
-    pid_t pid;
-    size_t thread_count;
+    struct traced_process traced;
     struct probe_finder probes;
     bool has_every_thread;
 };
 
 struct thread {
-    pid_t tid;
-    struct process *process;
+    struct traced_thread traced;
     int patience;         /* above 0 while we wait for it to make its open again */
     bool was_interrupted; /* by us, which must not make a call of its own fail */
     bool is_in_open;
@@ -37,43 +36,35 @@ struct thread {
 struct follower {
     struct follower_job job;
     bool collects_orphans;
-    struct hash_map threads;
-    struct hash_map processes;
+    struct thread_table table;
     struct pevkit_error *error;
 };
+
+static struct process *process_of(const struct thread *thread)
+{
+    return (struct process *)thread->traced.process;
+}
+
+static struct thread *find_thread(const struct follower *follower, pid_t tid)
+{
+    return (struct thread *)thread_table_find(&follower->table, tid);
+}
 
 static struct pevkit_error *add_thread(struct follower *follower, pid_t pid, pid_t tid,
                                        struct thread **thread)
 {
-    if ((*thread = hash_map_find_pointer(&follower->threads, (uint64_t)tid)))
-        return NULL;
-    struct process *process = hash_map_find_pointer(&follower->processes, (uint64_t)pid);
-    if (!process) {
-        AUTO_FREE struct process *first = calloc(1, sizeof *first);
-        TRY_ALLOC(first);
-        first->pid = pid;
-        TRY(hash_map_put_pointer(&follower->processes, (uint64_t)pid, first));
-        process = TAKE(first);
-    }
-    AUTO_FREE struct thread *created = malloc(sizeof *created);
-    TRY_ALLOC(created);
-    *created = (struct thread){.tid = tid, .process = process};
-    TRY(hash_map_put_pointer(&follower->threads, (uint64_t)tid, created));
-    process->thread_count++;
-    *thread = TAKE(created);
+    struct traced_thread *traced = thread_table_find(&follower->table, tid);
+    if (!traced)
+        TRY(thread_table_add(&follower->table, pid, (struct traced_thread){.tid = tid}, &traced));
+    *thread = (struct thread *)traced;
     return NULL;
 }
 
 static void forget_thread(struct follower *follower, struct thread *thread)
 {
-    struct process *process = thread->process;
-    hash_map_remove(&follower->threads, (uint64_t)thread->tid);
-    free(thread);
-    if (--process->thread_count)
-        return;
-    hash_map_remove(&follower->processes, (uint64_t)process->pid);
-    probe_finder_keep_all(&process->probes);
-    free(process);
+    if (thread->traced.process->threads.count == 1)
+        probe_finder_keep_all(&process_of(thread)->probes);
+    thread_table_remove(&follower->table, &thread->traced);
 }
 
 /* Brings a thread to a stop, or gives NULL. The seizure also fails if it is ours already. */
@@ -94,15 +85,15 @@ static struct pevkit_error *catch_thread(struct follower *follower, pid_t pid, p
 /* Any thread may use or close an event. */
 static struct pevkit_error *catch_siblings(struct follower *follower, const struct thread *opener)
 {
-    struct process *process = opener->process;
+    struct process *process = process_of(opener);
     process->has_every_thread = true;
     AUTO(task_ids) struct task_ids tids = {0};
-    TRY(task_list_threads(process->pid, &tids));
+    TRY(task_list_threads(process->traced.pid, &tids));
     vector_for_each(tid, &tids.list) {
-        if (hash_map_find(&follower->threads, (uint64_t)*tid))
+        if (find_thread(follower, *tid))
             continue;
         struct thread *sibling;
-        TRY(catch_thread(follower, process->pid, *tid, &sibling));
+        TRY(catch_thread(follower, process->traced.pid, *tid, &sibling));
         if (!sibling && !task_has_exited(*tid, false))
             probe_finder_keep_all(&process->probes);
     }
@@ -110,14 +101,15 @@ static struct pevkit_error *catch_siblings(struct follower *follower, const stru
 }
 
 /* Each is let go at the stop that this brings about. */
-static void release_siblings(struct follower *follower, const struct thread *stopped)
+static void release_siblings(const struct thread *stopped)
 {
-    stopped->process->has_every_thread = false;
-    probe_finder_keep_all(&stopped->process->probes);
-    hash_map_for_each(slot, &follower->threads) {
-        struct thread *thread = slot->pointer;
-        if (thread != stopped && thread->process == stopped->process && !thread->is_in_open)
-            thread->was_interrupted = tracee_interrupt(thread->tid);
+    struct process *process = process_of(stopped);
+    process->has_every_thread = false;
+    probe_finder_keep_all(&process->probes);
+    vector_for_each(item, &process->traced.threads) {
+        struct thread *thread = (struct thread *)*item;
+        if (thread != stopped && !thread->is_in_open)
+            thread->was_interrupted = tracee_interrupt(thread->traced.tid);
     }
 }
 
@@ -128,9 +120,9 @@ static struct pevkit_error *take_held_call(struct follower *follower)
     if (!open_filter_receive(listener, held))
         return NULL;
     pid_t tid = (pid_t)held->pid;
-    struct thread *thread = hash_map_find_pointer(&follower->threads, (uint64_t)tid);
+    struct thread *thread = find_thread(follower, tid);
     if (thread && thread->is_in_open) {
-        open_call_read(&thread->call, thread->process->pid, held);
+        open_call_read(&thread->call, thread->traced.process->pid, held);
         thread->has_call = true;
         open_filter_release(listener, held);
         return NULL;
@@ -167,11 +159,11 @@ static void enter_call(struct thread *thread, const struct __ptrace_syscall_info
         return;
     if (must_run_untraced(call)) {
         thread->patience = 0;
-        probe_finder_keep_all(&thread->process->probes);
+        probe_finder_keep_all(&process_of(thread)->probes);
         return;
     }
     thread->patience -= thread->patience > 0;
-    probe_finder_note_call(&thread->process->probes, call);
+    probe_finder_note_call(&process_of(thread)->probes, call);
 }
 
 static struct pevkit_error *leave_open(struct follower *follower, struct thread *thread,
@@ -186,7 +178,7 @@ static struct pevkit_error *leave_open(struct follower *follower, struct thread 
     TRY(open_log_add(follower->job.log, &thread->call, returned, &entry));
     if (!follower->job.finds_probes)
         return NULL;
-    struct process *process = thread->process;
+    struct process *process = process_of(thread);
     TRY(probe_finder_note_open(&process->probes, entry));
     if (!process->probes.undecided_count || process->has_every_thread)
         return NULL;
@@ -197,16 +189,16 @@ static struct pevkit_error *leave_open(struct follower *follower, struct thread 
 static void hide_interruption(struct thread *thread, bool left_open)
 {
     if (left_open && thread->patience)
-        tracee_replace_failure(thread->tid, TRACEE_RESTART_IF_ASKED, TRACEE_RESTART_ALWAYS);
+        tracee_replace_failure(thread->traced.tid, TRACEE_RESTART_IF_ASKED, TRACEE_RESTART_ALWAYS);
     else if (thread->was_interrupted && !left_open)
-        tracee_replace_failure(thread->tid, EINTR, TRACEE_RESTART_UNLESS_HANDLED);
+        tracee_replace_failure(thread->traced.tid, EINTR, TRACEE_RESTART_UNLESS_HANDLED);
     thread->was_interrupted = false;
 }
 
 static struct pevkit_error *handle_call_stop(struct follower *follower, struct thread *thread)
 {
     struct __ptrace_syscall_info call;
-    if (!tracee_syscall_details(thread->tid, &call))
+    if (!tracee_syscall_details(thread->traced.tid, &call))
         return NULL;
     if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
         enter_call(thread, &call);
@@ -223,14 +215,14 @@ static bool has_forked(const struct thread *thread)
 {
     unsigned long tid;
     pid_t pid;
-    return !tracee_event_message(thread->tid, &tid) || !task_read_process((pid_t)tid, &pid) ||
-           pid != thread->process->pid;
+    return !tracee_event_message(thread->traced.tid, &tid) ||
+           !task_read_process((pid_t)tid, &pid) || pid != thread->traced.process->pid;
 }
 
 static struct pevkit_error *handle_stop(struct follower *follower, struct thread *thread,
                                         struct tracee_stop stop)
 {
-    struct process *process = thread->process;
+    struct process *process = process_of(thread);
     if (stop.kind == TRACEE_SYSCALL)
         TRY(handle_call_stop(follower, thread));
     else if (stop.kind == TRACEE_INTERRUPTED)
@@ -239,13 +231,13 @@ static struct pevkit_error *handle_stop(struct follower *follower, struct thread
         probe_finder_keep_all(&process->probes);
 
     if (process->has_every_thread && !process->probes.undecided_count)
-        release_siblings(follower, thread);
+        release_siblings(thread);
     if (process->has_every_thread || thread->patience || thread->is_in_open) {
-        tracee_resume(thread->tid,
+        tracee_resume(thread->traced.tid,
                       stop.kind == TRACEE_GROUP_STOP ? TRACEE_STAY_STOPPED : TRACEE_RUN_TO_SYSCALL,
                       stop.signal);
     } else {
-        tracee_resume(thread->tid, TRACEE_DETACH, stop.signal);
+        tracee_resume(thread->traced.tid, TRACEE_DETACH, stop.signal);
         forget_thread(follower, thread);
     }
     return NULL;
@@ -258,7 +250,7 @@ static struct pevkit_error *take_reports(struct follower *follower)
     struct rusage usage;
     for (pid_t tid; (tid = wait4(-1, &status, flags, &usage)) > 0;) {
         struct tracee_stop stop = tracee_classify(status);
-        struct thread *thread = hash_map_find_pointer(&follower->threads, (uint64_t)tid);
+        struct thread *thread = find_thread(follower, tid);
         if (stop.kind == TRACEE_ENDED) {
             session_note_collected(follower->job.session, tid, status, &usage);
             if (thread)
@@ -285,7 +277,7 @@ static struct pevkit_error *follow(struct follower *follower)
                                {stops, POLLIN, 0},
                                {pevkit_session_fd(follower->job.session), POLLIN, 0}};
     for (;;) {
-        if (poll(sources, COUNT_OF(sources), follower->threads.count ? RECHECK_MS : -1) < 0)
+        if (poll(sources, COUNT_OF(sources), follower->table.threads.count ? RECHECK_MS : -1) < 0)
             continue;
         struct signalfd_siginfo unused;
         if (sources[1].revents)
@@ -310,15 +302,13 @@ static void *follow_on_thread(void *argument)
 
 struct pevkit_error *follower_run(const struct follower_job *job, bool collects_orphans)
 {
-    struct follower follower = {.job = *job, .collects_orphans = collects_orphans};
+    struct follower follower = {
+        .job = *job,
+        .collects_orphans = collects_orphans,
+        .table = {.thread_size = sizeof(struct thread), .process_size = sizeof(struct process)}};
     TRY(thread_run(follow_on_thread, &follower));
-    hash_map_for_each(slot, &follower.threads)
-        free(slot->pointer);
-    hash_map_for_each(slot, &follower.processes) {
-        AUTO_FREE struct process *process = slot->pointer;
-        probe_finder_keep_all(&process->probes);
-    }
-    hash_map_deinit(&follower.threads);
-    hash_map_deinit(&follower.processes);
+    hash_map_for_each(slot, &follower.table.processes)
+        probe_finder_keep_all(&((struct process *)slot->pointer)->probes);
+    thread_table_deinit(&follower.table);
     return follower.error;
 }

@@ -41,17 +41,17 @@ static struct pevkit_error *seize(struct tracer *tracer, pid_t pid, pid_t tid, i
 static struct pevkit_error *seize_process(struct tracer *tracer, pid_t pid)
 {
     int errnum = ESRCH;
-    for (size_t before = SIZE_MAX; before != tracer->threads.count;) {
-        before = tracer->threads.count;
+    for (size_t before = SIZE_MAX; before != tracer->table.threads.count;) {
+        before = tracer->table.threads.count;
         AUTO(task_ids) struct task_ids tids = {0};
         TRY(task_list_threads(pid, &tids));
         vector_for_each(tid, &tids.list)
-            if (!find_thread(tracer, *tid))
+            if (!thread_table_find(&tracer->table, *tid))
                 TRY(seize(tracer, pid, *tid, &errnum));
         if (!sees_new_threads(tracer))
             break;
     }
-    return hash_map_find(&tracer->processes, (uint64_t)pid) ? NULL : refusal(pid, errnum);
+    return hash_map_find(&tracer->table.processes, (uint64_t)pid) ? NULL : refusal(pid, errnum);
 }
 
 struct pevkit_error *tracer_seize_target(struct tracer *tracer)
@@ -68,7 +68,7 @@ struct pevkit_error *tracer_seize_target(struct tracer *tracer)
     vector_for_each(tid, &target->tids.list) {
         pid_t pid;
         int errnum = task_read_process(*tid, &pid) ? 0 : ESRCH;
-        if (!errnum && !find_thread(tracer, *tid))
+        if (!errnum && !thread_table_find(&tracer->table, *tid))
             TRY(seize(tracer, pid, *tid, &errnum));
         if (errnum)
             return refusal(*tid, errnum);

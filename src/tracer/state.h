@@ -1,9 +1,8 @@
 /* What the files of the tracer share. */
 #pragma once
 
-#include "base/hash_map.h"
 #include "tracer/doorbell.h"
-#include "tracer/tracer.h"
+#include "tracer/thread_table.h"
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -22,8 +21,7 @@ struct tracer {
     atomic_bool has_ended;
     struct pevkit_error *failure;
 
-    struct hash_map threads;
-    struct hash_map processes;
+    struct thread_table table;
     VECTOR(struct report) reports; /* taken from the kernel and not yet handled, oldest first */
     struct hash_map newborn;       /* the first status of each whose creator is yet to report it */
     size_t tied_count;
@@ -35,11 +33,6 @@ struct tracer {
 static inline bool sees_new_threads(const struct tracer *tracer)
 {
     return tracer->client.follow_new || tracer->client.whole_processes;
-}
-
-static inline struct traced_thread *find_thread(const struct tracer *tracer, pid_t tid)
-{
-    return hash_map_find_pointer(&tracer->threads, (uint64_t)tid);
 }
 
 /* tracer.c */

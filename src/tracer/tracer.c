@@ -38,42 +38,17 @@ unsigned tracer_options_for(const struct tracer *tracer, const struct traced_thr
 struct pevkit_error *tracer_add_thread(struct tracer *tracer, pid_t pid, struct traced_thread model,
                                        struct traced_thread **added)
 {
-    struct traced_process *process = hash_map_find_pointer(&tracer->processes, (uint64_t)pid);
-    if (!process) {
-        AUTO_FREE struct traced_process *created = calloc(1, sizeof *created);
-        TRY_ALLOC(created);
-        created->pid = pid;
-        TRY(hash_map_put_pointer(&tracer->processes, (uint64_t)pid, created));
-        process = TAKE(created);
-    }
-    AUTO_FREE struct traced_thread *thread = malloc(sizeof *thread);
-    TRY_ALLOC(thread);
-    *thread = model;
-    thread->process = process;
-    TRY(vector_reserve(&process->threads, process->threads.count + 1));
-    TRY(hash_map_put_pointer(&tracer->threads, (uint64_t)thread->tid, thread));
-    tracer->tied_count += thread->tied;
-    *added = process->threads.items[process->threads.count++] = TAKE(thread);
+    TRY(thread_table_add(&tracer->table, pid, model, added));
+    tracer->tied_count += model.tied;
     return NULL;
 }
 
 static void remove_thread(struct tracer *tracer, struct traced_thread *thread)
 {
-    struct traced_process *process = thread->process;
     thread->is_stopped = false;
     tracer_send_event(tracer, (struct tracer_event){TRACER_GONE, thread, NULL});
-    size_t index = 0;
-    while (process->threads.items[index] != thread)
-        index++;
-    process->threads.items[index] = process->threads.items[--process->threads.count];
-    hash_map_remove(&tracer->threads, (uint64_t)thread->tid);
     tracer->tied_count -= thread->tied;
-    free(thread);
-    if (process->threads.count)
-        return;
-    hash_map_remove(&tracer->processes, (uint64_t)process->pid);
-    vector_deinit(&process->threads);
-    free(process);
+    thread_table_remove(&tracer->table, thread);
 }
 
 static void queue_report(struct tracer *tracer, pid_t tid, int status)
@@ -120,6 +95,18 @@ static bool take_next_report(struct tracer *tracer)
             return true;
     tracer->sleeps_before_looking = SLEEPS_AFTER_A_MISS;
     return take_report(tracer, 0);
+}
+
+/* Takes all that are waiting, since the kernel would always offer the same thread first. */
+static bool fill_queue(struct tracer *tracer)
+{
+    /* Once we are leaving, only tied threads are worth waiting for. */
+    bool may_wait = !tracer->leaving || tracer->tied_count;
+    if (!(may_wait ? take_next_report(tracer) : take_report(tracer, WNOHANG)))
+        return false;
+    while (tracer->table.threads.count > 1 && take_report(tracer, WNOHANG))
+        continue;
+    return true;
 }
 
 static struct report remove_report(struct tracer *tracer, size_t index)
@@ -288,8 +275,9 @@ static struct pevkit_error *adopt(struct tracer *tracer, struct traced_thread *c
 static struct pevkit_error *follow_exec(struct tracer *tracer, pid_t tid)
 {
     unsigned long former = (unsigned long)tid;
-    struct traced_thread *thread =
-        tracee_event_message(tid, &former) ? find_thread(tracer, (pid_t)former) : NULL;
+    struct traced_thread *thread = tracee_event_message(tid, &former)
+                                       ? thread_table_find(&tracer->table, (pid_t)former)
+                                       : NULL;
     if (!thread)
         return NULL;
     if (thread->awaits_exec) {
@@ -298,9 +286,7 @@ static struct pevkit_error *follow_exec(struct tracer *tracer, pid_t tid)
     }
     for (struct traced_process *process = thread->process; process->threads.count > 1;)
         remove_thread(tracer, process->threads.items[process->threads.items[0] == thread]);
-    hash_map_remove(&tracer->threads, former);
-    thread->tid = tid;
-    return hash_map_put_pointer(&tracer->threads, (uint64_t)tid, thread);
+    return thread_table_rename(&tracer->table, thread, tid);
 }
 
 static struct pevkit_error *handle_report(struct tracer *tracer, struct report report)
@@ -308,7 +294,7 @@ static struct pevkit_error *handle_report(struct tracer *tracer, struct report r
     struct tracee_stop stop = tracee_classify(report.status);
     if (stop.kind == TRACEE_EXEC)
         TRY(follow_exec(tracer, report.tid));
-    struct traced_thread *thread = find_thread(tracer, report.tid);
+    struct traced_thread *thread = thread_table_find(&tracer->table, report.tid);
     if (stop.kind == TRACEE_EXITING || stop.kind == TRACEE_ENDED) {
         if (stop.kind == TRACEE_EXITING)
             tracee_resume(report.tid, TRACEE_DETACH, 0);
@@ -332,15 +318,10 @@ static struct pevkit_error *handle_report(struct tracer *tracer, struct report r
     return NULL;
 }
 
-/* Takes all that are waiting, since the kernel would always offer the same thread first. */
-static bool handle_next(struct tracer *tracer, int flags)
+static bool handle_next(struct tracer *tracer)
 {
-    if (!tracer->reports.count) {
-        if (!(flags ? take_report(tracer, flags) : take_next_report(tracer)))
-            return false;
-        while (tracer->threads.count > 1 && take_report(tracer, WNOHANG))
-            continue;
-    }
+    if (!tracer->reports.count && !fill_queue(tracer))
+        return false;
     if (tracer->reports.count)
         note_failure(tracer, handle_report(tracer, remove_report(tracer, 0)));
     if (tracer->tick_is_due && !tracer->reports.count && !tracer->leaving) {
@@ -354,14 +335,14 @@ static bool handle_next(struct tracer *tracer, int flags)
 static void leave(struct tracer *tracer)
 {
     tracer->leaving = true;
-    hash_map_for_each(entry, &tracer->threads) {
+    hash_map_for_each(entry, &tracer->table.threads) {
         struct traced_thread *thread = entry->pointer;
         if (thread->tied || thread->held)
             call_in(tracer, thread);
     }
-    while (handle_next(tracer, tracer->tied_count ? 0 : WNOHANG))
+    while (handle_next(tracer))
         continue;
-    for (const struct hash_entry *entry; (entry = hash_map_next(&tracer->threads, NULL));)
+    for (const struct hash_entry *entry; (entry = hash_map_next(&tracer->table.threads, NULL));)
         remove_thread(tracer, entry->pointer);
     hash_map_for_each(entry, &tracer->newborn)
         if (entry->value)
@@ -375,7 +356,7 @@ static void *run(void *argument)
     note_failure(tracer, tracer_seize_target(tracer));
     tracer->has_ended = tracer->failure != NULL;
     sem_post(&tracer->attached);
-    while (!tracer->leaving && tracer->threads.count && handle_next(tracer, 0))
+    while (!tracer->leaving && tracer->table.threads.count && handle_next(tracer))
         continue;
     leave(tracer);
     tracer->has_ended = true;
@@ -425,8 +406,7 @@ void tracer_destroy(struct tracer *tracer)
     if (!tracer)
         return;
     error_discard(tracer_stop(tracer));
-    hash_map_deinit(&tracer->threads);
-    hash_map_deinit(&tracer->processes);
+    thread_table_deinit(&tracer->table);
     hash_map_deinit(&tracer->newborn);
     vector_deinit(&tracer->reports);
     sem_destroy(&tracer->attached);
