@@ -74,10 +74,17 @@ static char *probe_name(const struct open_call *call)
                        pmu.text[0] == 'u' ? ':' : '+', (unsigned long long)call->attr.probe_offset);
 }
 
+/* The kernel could read it and we cannot, as in a process that is not dumpable. */
+static bool attr_is_hidden(const struct pevkit_audited_open *open, const struct open_call *call)
+{
+    return !call->has_attr && word_argument(&call->data, 0) && open->result != PEVKIT_OPEN_UNSEEN &&
+           open->call.errnum != EFAULT;
+}
+
 static struct pevkit_error *explain(struct pevkit_audited_open *open, const struct open_call *call)
 {
     struct pevkit_credentials opener;
-    if (open->result == PEVKIT_OPEN_UNSEEN ||
+    if (open->result == PEVKIT_OPEN_UNSEEN || attr_is_hidden(open, call) ||
         error_discard(pevkit_credentials_read(call->tid, &opener)))
         return NULL;
     /* Any filter that refuses a call outranks ours, so none has refused one that we see. */
@@ -99,8 +106,10 @@ static struct pevkit_error *describe(struct open_log *log, struct pevkit_audited
         if (!known_name)
             TRY(pevkit_attr_name(&call->attr, &name));
         TRY(keep_text(log, known_name ?: name, &open->name));
-    } else if (open->result == PEVKIT_OPEN_ACCEPTED) {
-        TRY(open_log_add_gap(log, "the attrs of %s (%d) cannot be read", open->program, open->pid));
+    } else if (attr_is_hidden(open, call)) {
+        TRY(open_log_add_gap(log,
+                             "cannot read the attrs of %s (%d), which is not dumpable; run as root",
+                             open->program, open->pid));
     }
     if (call->has_newer_fields)
         TRY(notices_add(&log->notices, PEVKIT_NOTICE_INCOMPLETE,

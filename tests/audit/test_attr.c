@@ -1,5 +1,7 @@
 /* `pevkit attr -- COMMAND`, and the dumps. */
 #include "event/trial.h"
+#include "kernel/sysctl.h"
+#include "kernel/tracee.h"
 #include "support/shell.h"
 #include <pevkit.h>
 #include <sys/wait.h>
@@ -78,6 +80,47 @@ TEST(each_call_is_seen_once_among_threads_and_signals)
     }
 }
 
+TEST(a_signal_does_not_make_an_open_fail)
+{
+    if (!TRACEE_FAILURES_ARE_REPLACEABLE || sysctl_number("kernel/yama/ptrace_scope", 0) > 1)
+        skip_because("it needs x86-64, and the right to trace");
+    json_t *events = events_of(shell_unprivileged(AUDIT "-- opener withdrawn"));
+    assert_int_equal(json_array_size(events), 1);
+    assert_string_equal(text_at(events, 0, "result"), "opened");
+    assert_int_equal(number_at(events, 0, "calls"), 1);
+}
+
+TEST(ignored_signals_and_job_control_pass_unnoticed)
+{
+    shell_ok("pevkit attr -- opener ignoring && pevkit attr -- opener stopping");
+}
+
+TEST(a_flood_of_signals_does_not_starve_the_program)
+{
+    assert_string_equal(text_at(events_of(shell(AUDIT "-- opener flooded")), 0, "result"),
+                        "opened");
+}
+
+TEST(a_program_may_attach_to_its_relatives)
+{
+    json_t *events = events_of(shell_unprivileged(AUDIT "--dump dump -- opener attaching"));
+    assert_string_equal(text_at(events, 0, "result"), "opened");
+}
+
+TEST(a_program_may_attach_in_another_pid_namespace)
+{
+    if (shell("unshare -pf true").status != 0)
+        skip_because("pid namespaces are not allowed");
+    shell_ok("pevkit attr -- unshare -pf sh -c 'opener attaching && true'");
+}
+
+TEST(an_attr_that_cannot_be_read_is_not_explained)
+{
+    struct shell_result result = shell_unprivileged(AUDIT "-- opener secretive");
+    assert_string_equal(rule_at(events_of(result), 0), "(none)");
+    assert_contains(result.err, "not dumpable");
+}
+
 TEST(only_events_that_nobody_used_are_probes)
 {
     json_t *events = events_of(shell_unprivileged(AUDIT "--dump dump -- opener probes"));
@@ -101,7 +144,7 @@ TEST(a_32_bit_call_is_seen)
 TEST(the_command_keeps_its_streams_signals_and_status)
 {
     static const char command[] =
-        "sh -c 'cat; ls /proc/self/fd; exec grep -E \"^(Sig[BI]|Tracer)\" /proc/self/status'";
+        "sh -c 'cat; ls /proc/self/fd; exec grep -E \"^Sig[BI]\" /proc/self/status'";
     assert_string_equal(shell_ok("echo in | pevkit attr -- %s | " STANDARD_SIGNALS, command).out,
                         shell_ok("echo in | %s | " STANDARD_SIGNALS, command).out);
     assert_int_equal(shell("pevkit attr -- sh -c 'exit 7'").status, 7);
@@ -291,6 +334,12 @@ TEST(the_librarys_refusals_know_the_leader)
 
 TEST_MAIN(CASE(copies_for_each_cpu_are_folded), CASE(refusals_and_misleading_attrs_are_explained),
           CASE(bits_are_shown_by_name), CASE(each_call_is_seen_once_among_threads_and_signals),
+          CASE(a_signal_does_not_make_an_open_fail),
+          CASE(ignored_signals_and_job_control_pass_unnoticed),
+          CASE(a_flood_of_signals_does_not_starve_the_program),
+          CASE(a_program_may_attach_to_its_relatives),
+          CASE(a_program_may_attach_in_another_pid_namespace),
+          CASE(an_attr_that_cannot_be_read_is_not_explained),
           CASE(only_events_that_nobody_used_are_probes), CASE(a_32_bit_call_is_seen),
           CASE(the_command_keeps_its_streams_signals_and_status),
           CASE(opens_work_after_pevkit_is_killed),
