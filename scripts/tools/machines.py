@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.debian import BACKPORTS, RELEASE, Archive
+from tools.guest_list import SOURCE
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,26 @@ class Machine:
     name: str
     architecture: Architecture
     options: str
+    device_tree: str = ""  # a file in tests/guests, with changes to QEMU's own tree
+
+    def _hardware(self) -> list[str]:
+        common = "-m 2G -nic none -display none -monitor none"
+        return [*self.architecture.emulator_command(), *f"{self.options} {common}".split()]
+
+    def _write_device_tree(self, path: Path) -> Path:
+        subprocess.run([*self._hardware(), "-M", f"dumpdtb={path}"], stdin=subprocess.DEVNULL,
+                       stderr=subprocess.DEVNULL, check=True)
+        source = subprocess.check_output(["dtc", "-q", "-I", "dtb", "-O", "dts", path])
+        source += (SOURCE / "tests/guests" / self.device_tree).read_bytes()
+        subprocess.run(["dtc", "-q", "-I", "dts", "-O", "dtb", "-o", path], input=source, check=True)
+        return path
 
     def command(self, initramfs: Path) -> list[str]:
+        tree = initramfs.with_suffix(".dtb")
         return [
-            *self.architecture.emulator_command(),
-            *self.options.split(),
-            *"-m 2G -nic none -display none -monitor none -serial stdio -no-reboot".split(),
+            *self._hardware(),
+            *("-serial", "stdio", "-no-reboot"),
+            *(("-dtb", str(self._write_device_tree(tree))) if self.device_tree else ()),
             *("-kernel", str(self.architecture.kernel()), "-initrd", str(initramfs)),
             # On a busy host, x86 would panic at boot for want of a timer interrupt.
             *("-append", f"console={self.architecture.console} quiet panic=-1 no_timer_check"),
@@ -75,15 +90,18 @@ class Machine:
 
 # With icount the PMU counts instructions exactly. libpfm4 knows the Cortex-A57.
 COUNTING = "-M virt -cpu cortex-a57 -icount shift=0,sleep=off"
+# Enough of a Zen for the kernel to start its driver of the amd_df PMU, which then reads 0.
+UNCORE = "family=23,+topoext,+perfctr-nb,x-force-features=on"
 
 MACHINES = {
     machine.name: machine
     for machine in (
         Machine("arm64", ARM64, COUNTING),
         Machine("arm64-smp", ARM64, f"{COUNTING} -smp 2"),
+        Machine("arm64-hybrid", ARM64, f"{COUNTING} -smp 2", "two-core-types.dtsi"),
         # With a thread for each CPU, QEMU can hang the kernel while that patches its own code.
         Machine("x86-64", X86_64, "-M q35 -accel tcg,thread=single -cpu max -smp 2 -vga none"),
-        Machine("x86-64-bare", X86_64, "-M q35 -accel tcg -cpu max,-hypervisor -vga none"),
+        Machine("x86-64-bare", X86_64, f"-M q35 -accel tcg -cpu max,-hypervisor,{UNCORE} -vga none"),
         Machine("ppc64le", PPC64LE, "-M pseries,x-vof=on -cpu power10 -vga none"),
     )
 }

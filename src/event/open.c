@@ -1,11 +1,13 @@
 #include "event/open.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "event/dump.h"
 #include "event/rule.h"
 #include "event/sources.h"
 #include "event/trial.h"
 #include "kernel/perf_call.h"
+#include "kernel/pmu.h"
 #include "kernel/sysctl.h"
 #include "kernel/tracefs.h"
 #include <sys/ioctl.h>
@@ -58,6 +60,33 @@ static bool suit_this_kernel(struct perf_event_attr *attr)
     return true;
 }
 
+/* Before Linux 6.6, arm64 takes no core type with a generic event, but its PMUs have the same. */
+static bool use_pmus_own_event(struct perf_event_attr *attr)
+{
+    static const char *const names[] = {[PERF_COUNT_HW_CPU_CYCLES] = "cpu_cycles",
+                                        [PERF_COUNT_HW_INSTRUCTIONS] = "inst_retired",
+                                        [PERF_COUNT_HW_CACHE_REFERENCES] = "l1d_cache",
+                                        [PERF_COUNT_HW_CACHE_MISSES] = "l1d_cache_refill",
+                                        [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "br_retired",
+                                        [PERF_COUNT_HW_BRANCH_MISSES] = "br_mis_pred",
+                                        [PERF_COUNT_HW_BUS_CYCLES] = "bus_cycles",
+                                        [PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stall_frontend",
+                                        [PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stall_backend"};
+    uint32_t type = (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT);
+    uint32_t generic = (uint32_t)attr->config;
+    struct pmu_text pmu;
+    struct pmu_text terms;
+    uint64_t config;
+    if (attr->type != PERF_TYPE_HARDWARE || !type || generic >= COUNT_OF(names) ||
+        !pmu_name_of_type(type, &pmu) || !pmu_read(pmu.text, &terms, "events/%s", names[generic]) ||
+        !text_starts_with(terms.text, "event=") ||
+        !number_parse(terms.text + strlen("event="), &config))
+        return false;
+    attr->type = type;
+    attr->config = config;
+    return true;
+}
+
 /* Says whether it changed anything. */
 static bool fall_back(struct event_spec *spec, int errnum)
 {
@@ -66,6 +95,8 @@ static bool fall_back(struct event_spec *spec, int errnum)
     if (errnum == EACCES)
         return leave_kernel_out(spec);
     if (errnum == EINVAL && suit_this_kernel(&spec->attr))
+        return true;
+    if (errnum == ENOENT && use_pmus_own_event(&spec->attr))
         return true;
     if (!spec->most_precise || !spec->attr.precise_ip ||
         (errnum != EINVAL && errnum != EOPNOTSUPP && errnum != ENOENT))

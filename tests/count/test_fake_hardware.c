@@ -2,10 +2,9 @@
  */
 #include "base/clock.h"
 #include "count/sets.h"
+#include "event/open_hook.h"
 #include "kernel/pmu.h"
 #include "kernel/user_counter.h"
-#include <dlfcn.h>
-#include <sys/syscall.h>
 
 static struct perf_event_mmap_page page;
 static uint64_t fake_counter;
@@ -76,25 +75,14 @@ TEST(times_advance_by_the_timer_and_no_index_means_the_kernel)
 static int cpu_of_core_type[2];
 
 /* Each core type's "instructions" become page faults, counted only on that type's one CPU. */
-long syscall(long __sysno, ...)
+int before_open(struct perf_event_attr *attr, long *cpu)
 {
-    long arguments[6];
-    va_list list;
-    va_start(list, __sysno);
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = va_arg(list, long);
-    va_end(list);
-    struct perf_event_attr attr;
-    if (__sysno == SYS_perf_event_open && memcpy(&attr, (void *)arguments[0], sizeof attr) &&
-        attr.type == PERF_TYPE_HARDWARE) {
-        arguments[0] = (long)&attr;
-        arguments[2] = cpu_of_core_type[attr.config >> 32 == 10];
-        attr.type = PERF_TYPE_SOFTWARE;
-        attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+    if (attr->type == PERF_TYPE_HARDWARE) {
+        *cpu = cpu_of_core_type[attr->config >> 32 == 10];
+        attr->type = PERF_TYPE_SOFTWARE;
+        attr->config = PERF_COUNT_SW_PAGE_FAULTS;
     }
-    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-    return real(__sysno, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-                arguments[5]);
+    return 0;
 }
 
 static void restore_sysfs(__attribute__((unused)) void *unused)

@@ -1,0 +1,10 @@
+add_library(test_provoke OBJECT event/provoke.c)
+add_library(test_open_hook OBJECT event/open_hook.c)
+target_link_libraries(test_provoke PRIVATE test_support)
+target_link_libraries(test_open_hook PRIVATE test_support)
+
+foreach(name IN ITEMS rules permission_rules pmu_rules fake_kernel)
+  target_link_libraries(event.${name} PRIVATE test_provoke)
+endforeach()
+target_link_libraries(event.fake_kernel PRIVATE test_open_hook)
+target_link_libraries(count.fake_hardware PRIVATE test_open_hook)
