@@ -8,8 +8,6 @@
 DEFINE_AUTO_POINTER(pevkit_annotation)
 
 static const char *input_path = DEFAULT_RECORDING;
-static const char *output_path;
-static int format;
 static bool stdio;
 static struct pevkit_annotation_options options = {.size = sizeof options};
 
@@ -19,18 +17,18 @@ static struct pevkit_error *run(struct invocation *invocation)
     if (operands[0] && operands[1])
         return error_new(PEVKIT_ERROR_USAGE, "annotate takes one function, not '%s' as well",
                          operands[1]);
-    TRY(report_check_output(input_path, output_path));
+    TRY(report_check_output(input_path, result_choice.path));
     struct pevkit_sample_options samples = sample_options_given();
     options.samples = &samples;
     options.function = operands[0];
-    options.json = format != 0;
-    options.color = !output_path && output_is_decorated(stdout);
+    options.json = result_choice.is_json;
+    options.color = !result_choice.path && output_is_decorated(stdout);
     AUTO(pevkit_annotation) struct pevkit_annotation *annotation = NULL;
     read_progress_expect(input_path);
     TRY(pevkit_annotation_create(input_path, &options, &annotation));
     read_progress_erase();
     AUTO(output) struct output output = {0};
-    TRY(output_open(&output, output_path, stdout));
+    TRY(output_open(&output, result_choice.path, stdout));
     TRY(pevkit_annotation_write(annotation, output.stream));
     TRY(output_finish(&output));
     message_print_notices(pevkit_annotation_notices(annotation), 0);
@@ -45,9 +43,7 @@ static const struct option_group annotate_options = {
             FLAG(0, "whole", &options.whole, "show every instruction, not only those near samples"),
             OPTION(0, "source-folder", "FOLDER", store_text, &options.source_folder,
                    "look for source files below this folder first"),
-            FLAG(0, "stdio", &stdio, "print the result, as is always done"),
-            OPTION(0, "format", "text|json", store_choice, &format, "the result's format"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write the result here")),
+            FLAG(0, "stdio", &stdio, "print the result, as is always done"), RESULT_OPTIONS),
 };
 
 const struct command annotate_command = {

@@ -7,11 +7,6 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-enum format {
-    FORMAT_TEXT,
-    FORMAT_JSON
-};
-
 /* A verdict, or that the file is for other machines. */
 enum {
     SKIPPED = PEVKIT_VERDICT_UNJUDGED + 1,
@@ -23,8 +18,6 @@ static const char *const outcome_names[OUTCOME_COUNT] = {[PEVKIT_VERDICT_HOLDS] 
                                                          [PEVKIT_VERDICT_UNJUDGED] = "unjudged",
                                                          [SKIPPED] = "skip"};
 
-static int format;
-static const char *output_path;
 static const char *dump_folder;
 static const char *expect_path;
 static const char *emit_path;
@@ -72,7 +65,7 @@ static struct pevkit_error *add_outcome(struct report *report, const char *path,
     *entry = json_pack("{so ss so}", "file", json_text(path), "status", outcome_names[outcome],
                        "detail", json_text(reasons));
     TRY(json_push(json_object_get(report->document, "expectations"), *entry));
-    if (format == FORMAT_JSON)
+    if (result_choice.is_json)
         return NULL;
     FILE *out = report->output.stream;
     fprintf(out, "%-8s ", outcome_names[outcome]);
@@ -101,7 +94,7 @@ static struct pevkit_error *judge(struct report *report, const char *path,
     TRY(pevkit_expectation_check(expectation, audit, &verdict, &reasons));
     json_t *entry;
     TRY(add_outcome(report, path, verdict, reasons, &entry));
-    return tool && format == FORMAT_JSON ? attr_add_opens(entry, audit) : NULL;
+    return tool && result_choice.is_json ? attr_add_opens(entry, audit) : NULL;
 }
 
 static struct pevkit_error *load(const char *path, struct pevkit_expectation **expectation)
@@ -152,7 +145,7 @@ static struct pevkit_error *check_tool_on_all(struct report *report)
             error = path ? check_tool(report, path) : error_no_memory();
     }
     const size_t *counts = report->outcome_counts;
-    if (!error && format == FORMAT_TEXT)
+    if (!error && !result_choice.is_json)
         fprintf(report->output.stream, "%zu passed, %zu failed, %zu not judged, %zu skipped\n",
                 counts[PEVKIT_VERDICT_HOLDS], counts[PEVKIT_VERDICT_FAILS],
                 counts[PEVKIT_VERDICT_UNJUDGED], counts[SKIPPED]);
@@ -192,13 +185,13 @@ static struct pevkit_error *audit_command(struct report *report, char *const *co
     TRY(run_audit(report, command, &audit));
     TRY_ALLOC(json_object_set_new(report->document, "exit_status",
                                   json_integer(report->end.exit_status)) == 0);
-    TRY(format == FORMAT_JSON ? attr_add_opens(report->document, audit)
+    TRY(result_choice.is_json ? attr_add_opens(report->document, audit)
                               : attr_print_opens(report->output.stream, audit));
     /* Notices would spoil JSON that shares their stream. */
     const struct pevkit_notice *notice;
     for (size_t i = 0; (notice = pevkit_notices_get(pevkit_audit_notices(audit), i)); i++)
         TRY(json_push(json_object_get(report->document, "notices"), json_text(notice->text)));
-    if (format == FORMAT_TEXT || report->output.stream != stderr)
+    if (!result_choice.is_json || report->output.stream != stderr)
         message_print_notices(pevkit_audit_notices(audit), 0);
     if (dump_folder)
         TRY(pevkit_audit_dump(audit, dump_folder));
@@ -242,9 +235,9 @@ static struct pevkit_error *run(struct invocation *invocation)
     AUTO(report)
     struct report report = {.document = json_pack("{s[] s[]}", "expectations", "notices")};
     TRY_ALLOC(report.document);
-    TRY(output_open(&report.output, output_path, tool ? stdout : stderr));
+    TRY(output_open(&report.output, result_choice.path, tool ? stdout : stderr));
     TRY(tool ? check_tool_on_all(&report) : audit_command(&report, invocation->operands));
-    if (format == FORMAT_JSON)
+    if (result_choice.is_json)
         TRY(json_print(report.output.stream, TAKE(report.document)));
     invocation->exit_status = exit_status_of(&report);
     return output_finish(&report.output);
@@ -252,8 +245,7 @@ static struct pevkit_error *run(struct invocation *invocation)
 
 static const struct option_group attr_options = {
     "Options",
-    OPTIONS(OPTION(0, "format", "text|json", store_choice, &format, "how to print the result"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write the result to FILE"),
+    OPTIONS(RESULT_OPTIONS,
             OPTION(0, "dump", "DIR", store_text, &dump_folder,
                    "write a file for each opened event, in perf's test format"),
             OPTION(0, "expect", "FILE", store_text, &expect_path,

@@ -20,8 +20,6 @@ static uint64_t rounds;
 static uint64_t warm_up_rounds = 1;
 static const char *save_path;
 static const char *baseline_path;
-static const char *output_path;
-static int format;
 static struct progress_bar bar;
 
 static struct pevkit_error *store_gate(const struct option_spec *option, const char *value)
@@ -99,7 +97,7 @@ static struct pevkit_error *end_in_failure(const struct runner *runner, struct p
 static struct pevkit_error *print_result(struct output *output, const struct analysis *analysis,
                                          const struct pevkit_notices *notices)
 {
-    if (format == FORMAT_JSON) {
+    if (result_choice.is_json) {
         TRY(comparison_print_json(output->stream, analysis, notices));
     } else {
         message_print_notices(notices, 0);
@@ -159,7 +157,7 @@ static struct pevkit_error *run(struct invocation *invocation)
     AUTO(runner) struct runner *runner = NULL;
     TRY(runner_create(&options, &results, &runner));
     AUTO(output) struct output output = {0};
-    TRY(output_open(&output, output_path, options.show_output ? stderr : stdout));
+    TRY(output_open(&output, result_choice.path, options.show_output ? stderr : stdout));
     struct pevkit_error *error = conduct(runner, &analysis);
     if (error)
         return end_in_failure(runner, error, invocation);
@@ -189,8 +187,7 @@ static const struct option_group result_options = {
             OPTION(0, "save", "FILE", store_text, &save_path, "keep these runs as a baseline"),
             OPTION(0, "baseline", "FILE", store_text, &baseline_path,
                    "compare with it, not with the first command"),
-            OPTION(0, "format", "text|json", store_choice, &format, "a table, or one document"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write the result here")),
+            RESULT_OPTIONS),
 };
 
 const struct command compare_command = {

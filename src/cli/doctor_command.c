@@ -4,14 +4,6 @@
 #include "cli/output.h"
 #include <pevkit.h>
 
-enum format {
-    FORMAT_TEXT,
-    FORMAT_JSON
-};
-
-static int format;
-static const char *output_path;
-
 DEFINE_AUTO_POINTER(pevkit_diagnosis)
 
 static const char *const status_names[] = {[PEVKIT_ABILITY_WORKS] = "yes",
@@ -65,8 +57,8 @@ static struct pevkit_error *run(struct invocation *invocation)
     AUTO(pevkit_diagnosis) struct pevkit_diagnosis *diagnosis = NULL;
     TRY(pevkit_diagnosis_create(&diagnosis));
     AUTO(output) struct output output = {0};
-    TRY(output_open(&output, output_path, stdout));
-    if (format == FORMAT_JSON)
+    TRY(output_open(&output, result_choice.path, stdout));
+    if (result_choice.is_json)
         TRY(print_json(output.stream, diagnosis));
     else
         print_text(output.stream, diagnosis);
@@ -75,8 +67,7 @@ static struct pevkit_error *run(struct invocation *invocation)
 
 static const struct option_group doctor_options = {
     "Options",
-    OPTIONS(OPTION(0, "format", "text|json", store_choice, &format, "how to print the result"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write the result to FILE")),
+    OPTIONS(RESULT_OPTIONS),
 };
 
 const struct command doctor_command = {

@@ -5,17 +5,9 @@
 #include "cli/output.h"
 #include <pevkit.h>
 
-enum format {
-    FORMAT_TEXT,
-    FORMAT_JSON
-};
-
 enum {
     NAME_COLUMN = 36
 };
-
-static int format;
-static const char *output_path;
 
 DEFINE_AUTO_POINTER(pevkit_catalog)
 
@@ -70,8 +62,8 @@ static struct pevkit_error *run(struct invocation *invocation)
     AUTO(pevkit_catalog) struct pevkit_catalog *catalog = NULL;
     TRY(pevkit_catalog_create((const char *const *)invocation->operands, &catalog));
     AUTO(output) struct output output = {0};
-    TRY(output_open(&output, output_path, stdout));
-    if (format == FORMAT_JSON)
+    TRY(output_open(&output, result_choice.path, stdout));
+    if (result_choice.is_json)
         TRY(print_json(output.stream, catalog));
     else
         print_text(output.stream, catalog);
@@ -84,8 +76,7 @@ static struct pevkit_error *run(struct invocation *invocation)
 
 static const struct option_group list_options = {
     "Options",
-    OPTIONS(OPTION(0, "format", "text|json", store_choice, &format, "how to print the list"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write the list to FILE")),
+    OPTIONS(RESULT_OPTIONS),
 };
 
 const struct command list_command = {

@@ -6,6 +6,8 @@ enum {
     PAGE_WIDTH = 80
 };
 
+struct result_choice result_choice;
+
 struct pevkit_error *output_open(struct output *output, const char *path, FILE *standard)
 {
     if (!path || text_equal(path, "-")) {

@@ -2,6 +2,18 @@
 #pragma once
 
 #include "base/error.h"
+#include "cli/options.h"
+
+/* What RESULT_OPTIONS store, for the commands whose result is text or JSON. */
+extern struct result_choice {
+    int is_json;
+    const char *path; /* or NULL */
+} result_choice;
+
+#define RESULT_OPTIONS                                                                             \
+    OPTION(0, "format", "text|json", store_choice, &result_choice.is_json,                         \
+           "how to print the result"),                                                             \
+        OPTION('o', "output", "FILE", store_text, &result_choice.path, "write the result to FILE")
 
 struct output {
     FILE *stream;

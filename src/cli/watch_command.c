@@ -10,17 +10,10 @@
 #include "cli/watch_output.h"
 #include <signal.h>
 
-enum result_format {
-    FORMAT_TEXT,
-    FORMAT_JSON
-};
-
 static struct pevkit_watcher_options chosen = {.size = sizeof chosen};
 static bool accesses[PEVKIT_ACCESS_EXECUTE + 1];
 static bool follow;
 static bool in_full;
-static int result_format;
-static const char *output_path;
 static const char *recording_pattern;
 
 DEFINE_AUTO_POINTER(pevkit_session)
@@ -49,14 +42,14 @@ static void print_hit(void *context, const struct pevkit_watch_hit *hit)
 {
     struct watch_run *run = context;
     if (!run->print_failure)
-        run->print_failure = result_format == FORMAT_JSON ? watch_print_hit_json(&run->view, hit)
-                                                          : watch_print_hit_text(&run->view, hit);
+        run->print_failure = result_choice.is_json ? watch_print_hit_json(&run->view, hit)
+                                                   : watch_print_hit_text(&run->view, hit);
 }
 
 static void print_notices(struct watch_run *run)
 {
     /* JSON on stderr holds the notices itself, and must stay one document. */
-    if (result_format != FORMAT_JSON || run->view.out != stderr)
+    if (!result_choice.is_json || run->view.out != stderr)
         run->notices_shown =
             message_print_notices(pevkit_watcher_notices(run->view.watcher), run->notices_shown);
 }
@@ -103,8 +96,7 @@ static struct pevkit_error *print_result(struct watch_run *run, int *exit_status
     if (unset == count)
         return NULL;
     print_notices(run);
-    return result_format == FORMAT_JSON ? watch_print_json(&run->view)
-                                        : watch_print_text(&run->view);
+    return result_choice.is_json ? watch_print_json(&run->view) : watch_print_text(&run->view);
 }
 
 static struct pevkit_error *conclude_stopped(struct watch_run *run, struct pevkit_session *session,
@@ -222,7 +214,8 @@ static struct pevkit_error *run_watch(struct invocation *invocation)
     bool records_to_stdout = recording_pattern && text_equal(recording_pattern, "-");
     target.stdout_to_stderr = records_to_stdout;
     AUTO(output) struct output output = {0};
-    TRY(output_open(&output, output_path, target.command || records_to_stdout ? stderr : stdout));
+    TRY(output_open(&output, result_choice.path,
+                    target.command || records_to_stdout ? stderr : stdout));
     /* Hits come far faster than a write for each piece of a line could follow. */
     setvbuf(output.stream, NULL, _IOFBF, 0);
     struct watch_run run = {
@@ -265,9 +258,7 @@ static const struct option_group watch_options = {
 static const struct option_group result_options = {
     "Result",
     OPTIONS(FLAG(0, "follow", &follow, "print each hit as it comes"),
-            FLAG(0, "full", &in_full, "show every stack, frame and change"),
-            OPTION(0, "format", "text|json", store_choice, &result_format, "how to print it"),
-            OPTION('o', "output", "FILE", store_text, &output_path, "write it to this file"),
+            FLAG(0, "full", &in_full, "show every stack, frame and change"), RESULT_OPTIONS,
             OPTION(0, "record", "FILE", store_text, &recording_pattern,
                    "also save the hits as a recording, for report")),
 };
