@@ -170,8 +170,6 @@ static struct pevkit_error *read_file_layout(struct container *container, struct
 
 static struct pevkit_error *check_start(const struct file_start *start, size_t size)
 {
-    if (size == 0)
-        return not_a_recording("it is empty");
     if (start->magic == bswap_64(FILE_MAGIC))
         return error_with_remedy(
             error_new(PEVKIT_ERROR_UNSUPPORTED, "it was recorded on a %s-endian machine",
@@ -186,7 +184,8 @@ static struct pevkit_error *check_start(const struct file_start *start, size_t s
     return size == sizeof *start ? NULL : damaged_header();
 }
 
-static struct pevkit_error *read_start(const struct input_range *part, struct file_start *start)
+static struct pevkit_error *read_start(const struct input_range *part, struct file_start *start,
+                                       bool *is_empty)
 {
     size_t size = 0;
     for (ssize_t got = 1; got > 0 && size < sizeof *start; size += (size_t)got) {
@@ -197,7 +196,8 @@ static struct pevkit_error *read_start(const struct input_range *part, struct fi
         if (got < 0)
             return cannot_open(errno);
     }
-    return check_start(start, size);
+    *is_empty = size == 0;
+    return *is_empty ? NULL : check_start(start, size);
 }
 
 /* The file layout describes its records after them, so one that comes by pipe is saved first. */
@@ -247,7 +247,11 @@ static struct pevkit_error *open_first_part(struct container *container, int *fd
     TRY(add_part(container, fd, size));
     struct input_range *part = &container->parts.items[0];
     struct file_start start = {0};
-    TRY(read_start(part, &start));
+    TRY(read_start(part, &start, &container->is_empty));
+    if (container->is_empty) {
+        part->size = 0;
+        return NULL;
+    }
     if (start.header_size == sizeof start) {
         part->offset = sizeof start;
         part->size -= sizeof start;

@@ -7,6 +7,7 @@
 /* All zeros is empty. */
 struct container {
     VECTOR(struct input_range) parts; /* several for `perf record --threads`; owns their files */
+    bool is_empty;                    /* it has no bytes at all */
     bool is_unfinished;               /* the recorder never wrote the data's size */
     bool has_known_size;              /* the first part's size is what the header promises */
 };

@@ -178,7 +178,7 @@ static struct pevkit_error *read_preamble(struct pevkit_recording *recording)
         TRY(read_record(recording, first));
     description->info.bytes_read =
         recording->container.parts.items[0].offset + stream_bytes_read(first->stream);
-    if (description->events.count == 0)
+    if (description->events.count == 0 && !recording->container.is_empty)
         return error_with_remedy(error_new(PEVKIT_ERROR_FORMAT, "it describes no event"),
                                  "Its recorder failed at the start. Record it again.");
     return description_complete_events(description);
@@ -221,6 +221,8 @@ struct pevkit_error *pevkit_recording_open(const char *path, struct pevkit_recor
 static const char *describe_ending(const struct pevkit_recording *recording)
 {
     const struct container *container = &recording->container;
+    if (container->is_empty)
+        return "is empty";
     bool cut = container->has_known_size &&
                stream_bytes_read(recording->parts.items[0].stream) < container->parts.items[0].size;
     vector_for_each(part, &recording->parts) {

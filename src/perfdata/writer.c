@@ -9,7 +9,8 @@
 #include <zstd.h>
 
 enum {
-    BATCH_SIZE = 1 << 20
+    BATCH_SIZE = 1 << 20,
+    SMALLEST_SLICE_SIZE = 512
 };
 
 struct perfdata_writer {
@@ -23,6 +24,7 @@ struct perfdata_writer {
     uint64_t start_ns;
     uint64_t data_offset;
     uint64_t bytes_written;
+    uint64_t record_bytes_compressed;
     ZSTD_CCtx *compressor; /* one stream for the whole file: stacks repeat from batch to batch */
     struct buffer records;
     struct buffer notes; /* kept apart from the records, since like compresses with like */
@@ -167,12 +169,28 @@ static struct pevkit_error *compress_slice(struct perfdata_writer *writer, const
     return NULL;
 }
 
+/*
+ * A slice that has lost its end cannot be unpacked at all. So the records' slices start small, and
+ * each is at most a quarter of those before it.
+ */
+static size_t take_slice(struct perfdata_writer *writer, const struct buffer *plain, size_t done)
+{
+    size_t size = MINIMUM(plain->size - done, COMPRESSED_SLICE_SIZE);
+    if (plain != &writer->records)
+        return size;
+    uint64_t largest = MAXIMUM(writer->record_bytes_compressed / 4, SMALLEST_SLICE_SIZE);
+    size = MINIMUM(size, largest);
+    writer->record_bytes_compressed += size;
+    return size;
+}
+
 static struct pevkit_error *compress_all(struct perfdata_writer *writer, struct buffer *plain)
 {
     TRY(buffer_status(plain));
-    for (size_t done = 0; done < plain->size; done += COMPRESSED_SLICE_SIZE)
-        TRY(compress_slice(writer, plain->bytes + done,
-                           MINIMUM(plain->size - done, COMPRESSED_SLICE_SIZE)));
+    for (size_t done = 0, size; done < plain->size; done += size) {
+        size = take_slice(writer, plain, done);
+        TRY(compress_slice(writer, plain->bytes + done, size));
+    }
     plain->size = 0;
     return NULL;
 }

@@ -106,15 +106,31 @@ TEST(a_killed_perfs_file_is_read)
 
 TEST(other_files_are_refused_with_a_cause)
 {
-    shell_ok(
-        "touch empty; echo text > text; echo 2ELIFREP........ > swapped; echo PERFILE2 > short");
+    shell_ok("echo text > text; echo 2ELIFREP........ > swapped; echo PERFILE2 > short");
     struct pevkit_recording *recording;
     assert_fails(pevkit_recording_open("absent", &recording), PEVKIT_ERROR_SYSTEM, "pevkit record");
     assert_fails(pevkit_recording_open(".", &recording), PEVKIT_ERROR_FORMAT, "directory");
-    assert_fails(pevkit_recording_open("empty", &recording), PEVKIT_ERROR_FORMAT, "is empty");
     assert_fails(pevkit_recording_open("text", &recording), PEVKIT_ERROR_FORMAT, "not a recording");
     assert_fails(pevkit_recording_open("short", &recording), PEVKIT_ERROR_FORMAT, "cut short");
     assert_fails(pevkit_recording_open("swapped", &recording), PEVKIT_ERROR_UNSUPPORTED, "endian");
+}
+
+TEST(a_file_of_no_bytes_is_a_warning_for_every_reader)
+{
+    static const char *const commands[] = {"report",
+                                           "report --stats",
+                                           "report --format html",
+                                           "report --format pprof",
+                                           "report --format firefox",
+                                           "report -i - <perf.data",
+                                           "script",
+                                           "annotate",
+                                           "diff perf.data perf.data",
+                                           "sched latency",
+                                           "sched timehist"};
+    write_text_file("perf.data", "");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        assert_contains(shell_ok("pevkit %s >result", commands[i]).err, "is empty");
 }
 
 static struct pevkit_error *read_bytes(const struct buffer *file)
@@ -180,4 +196,5 @@ TEST(input_past_a_limit_is_refused)
 TEST_MAIN(CASE(input_past_a_limit_is_refused), CASE(public_recordings_have_the_manifests_counts),
           CASE(samples_agree_with_perf), CASE(a_killed_perfs_file_is_read),
           CASE(other_files_are_refused_with_a_cause),
+          CASE(a_file_of_no_bytes_is_a_warning_for_every_reader),
           CASE(damaged_copies_end_in_records_or_an_error))

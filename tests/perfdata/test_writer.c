@@ -161,6 +161,25 @@ TEST(a_truncated_file_yields_its_whole_records)
     }
 }
 
+TEST(a_small_file_that_loses_its_end_keeps_most_samples)
+{
+    enum {
+        SAMPLES = 200
+    };
+    AUTO_CLOSE int fd = create_output();
+    AUTO(perfdata_writer) struct perfdata_writer *writer = start_writing(fd, false);
+    off_t start = (off_t)perfdata_writer_bytes_written(writer);
+    uint64_t seed = 1;
+    for (uint64_t time = 1; time <= SAMPLES; time++)
+        add_sample(writer, time, (uint64_t[]){PERF_CONTEXT_USER, random_next(&seed) >> 20}, 2);
+    assert_ok(perfdata_writer_finish(writer));
+    off_t data_size = (off_t)perfdata_writer_bytes_written(writer) - start;
+    for (int percent = 99; percent > 30; percent--) {
+        assert_int_equal(ftruncate(fd, start + data_size * percent / 100), 0);
+        assert_in_range(read_output().samples, SAMPLES * (percent - 25) / 100, SAMPLES);
+    }
+}
+
 static void write_incompressible_samples(int fd, uint64_t count)
 {
     static uint64_t chain[4096];
@@ -250,6 +269,7 @@ TEST(deferred_chains_join_their_samples_in_order)
 TEST_MAIN(CASE(the_file_layout_is_whole_after_every_flush),
           CASE(the_pipe_layout_is_whole_after_every_flush),
           CASE(a_truncated_file_yields_its_whole_records),
+          CASE(a_small_file_that_loses_its_end_keeps_most_samples),
           CASE(a_long_file_may_be_truncated_or_left_while_it_is_read),
           CASE(a_failed_write_keeps_what_was_flushed),
           CASE(a_closed_pipe_is_an_error_and_no_signal),
