@@ -7,6 +7,7 @@
 #include "cli/target.h"
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #define SHORTEST_JUDGED_NS (100 * NS_PER_MS)
 
@@ -21,6 +22,21 @@ static struct pevkit_error *create_private_page(const char *path)
     if (created >= 0 && user && fchown(created, (uid_t)strtoul(user, NULL, 10), (gid_t)-1) != 0)
         return error_system(errno, "cannot give '%s' to user %s", path, user);
     return NULL;
+}
+
+/* Before the run, which may be long. A page that is there already stays until then. */
+static struct pevkit_error *check_page_path(const char *path, const struct recording_file *file)
+{
+    AUTO_CLOSE int trial = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int errnum = trial >= 0 || errno == EEXIST ? 0 : errno;
+    struct stat status;
+    if (trial < 0 && !errnum && stat(path, &status) == 0)
+        errnum = S_ISDIR(status.st_mode) ? EISDIR : eaccess(path, W_OK) != 0 ? errno : 0;
+    struct pevkit_error *error = errnum ? error_system(errnum, "cannot create '%s'", path)
+                                        : report_check_output(file->final_path, path);
+    if (trial >= 0)
+        unlink(path);
+    return error ? error_with_remedy(error, "Name another place with --html FILE.") : NULL;
 }
 
 static struct pevkit_error *write_page(struct pevkit_profile *profile, const char *path,
@@ -52,7 +68,6 @@ static struct pevkit_error *report(const struct recording_file *file, const char
     TRY(pevkit_profile_create(&samples, &profile));
     TRY(pevkit_profile_add_file(profile, file->final_path));
     TRY(report_write_view(profile, view, out));
-    TRY(report_check_output(file->final_path, page_path));
     TRY(write_page(profile, page_path, wall ? PEVKIT_WEIGHT_WALL : PEVKIT_WEIGHT_SAMPLES));
     if (view.format == PEVKIT_VIEW_TEXT)
         message_print("wrote %s, and %s for a browser", file->path, page_path);
@@ -70,6 +85,7 @@ static struct pevkit_error *run(struct invocation *invocation)
             error_new(PEVKIT_ERROR_USAGE,
                       "profile reads its recording back, so '%s' must be a file", file.path),
             "To use a pipe: pevkit record -o - -- COMMAND | pevkit report -i -");
+    TRY(check_page_path(page_path, &file));
     struct pevkit_capture_options options = sampling_from_options(invocation);
     struct recording_outcome outcome;
     /* The report repeats the recording's notices. */

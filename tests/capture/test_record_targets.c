@@ -18,6 +18,23 @@ TEST(profile_works_without_root_or_options)
     assert_contains(result.err, "first_phase");
 }
 
+TEST(a_bad_place_for_the_page_is_refused_before_the_run)
+{
+    shell_ok("mkdir folder; echo kept >old.html; echo kept >locked.html; chmod 666 old.html; chmod "
+             "444 locked.html");
+    static const char *const places[] = {"absent/page.html", "folder", "locked.html", "./perf.data",
+                                         "''"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        struct shell_result result =
+            shell_unprivileged("pevkit profile --html %s -- touch ran", places[i]);
+        assert_int_equal(result.status, 125);
+        assert_contains(result.err, "--html FILE");
+    }
+    assert_int_equal(shell("pevkit profile --html old.html -- no-such-program").status, 127);
+    assert_int_equal(shell("pevkit profile -- no-such-program").status, 127);
+    assert_string_equal(shell_ok("ls; cat old.html").out, "folder\nlocked.html\nold.html\nkept\n");
+}
+
 TEST(two_hundred_threads_fit_the_default_limits)
 {
     struct shell_result launched = shell_unprivileged(RECORD "busy_pool 200 3" THEN_FOLD);
@@ -127,6 +144,7 @@ TEST(misuse_gives_one_message_and_its_status)
 
 TEST_MAIN(CASE(profile_works_without_root_or_options),
           CASE(two_hundred_threads_fit_the_default_limits), CASE(the_recorder_outranks_the_command),
+          CASE(a_bad_place_for_the_page_is_refused_before_the_run),
           CASE(attaching_leaves_the_process_running), CASE(attaching_ends_with_the_process),
           CASE(whole_cpus_can_be_sampled), CASE(a_cgroup_can_be_sampled),
           CASE(a_delay_leaves_out_the_start_but_not_its_names),
