@@ -6,8 +6,10 @@
 #include "cli/report.h"
 #include "cli/report_inputs.h"
 #include "cli/report_stats.h"
+#include <pevkit/recording.h>
 #include <pevkit/view.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 static struct text_list given_inputs;
 static struct text_list labels;
@@ -171,6 +173,20 @@ static struct pevkit_error *check_options(void)
     return NULL;
 }
 
+/* A pipe cannot be read a second time. */
+static bool is_sched_recording(const char *path)
+{
+    struct stat status;
+    struct pevkit_recording *recording;
+    if (text_equal(path, "-") || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        error_discard(pevkit_recording_open(path, &recording)))
+        return false;
+    const char *arguments = strchr(pevkit_recording_info(recording)->command_line ?: "", ' ');
+    bool found = arguments && text_starts_with(arguments, " sched record");
+    pevkit_recording_destroy(recording);
+    return found;
+}
+
 static struct pevkit_error *run(struct invocation *invocation)
 {
     view.format = (enum pevkit_view_format)format;
@@ -190,7 +206,13 @@ static struct pevkit_error *run(struct invocation *invocation)
         TRY(report_print_stats(&inputs.paths, view.format == PEVKIT_VIEW_JSON, output.stream));
     else
         TRY(report_write_view(profile, view, output.stream));
-    return output_finish(&output);
+    TRY(output_finish(&output));
+    const char *first = inputs.paths.list.items[0];
+    if (!stats && view.format == PEVKIT_VIEW_TEXT && is_sched_recording(first))
+        message_print(
+            "this is a recording of scheduling: 'pevkit sched latency -i %s' shows who waited",
+            first);
+    return NULL;
 }
 
 const struct command report_command = {

@@ -233,7 +233,9 @@ TEST(misuse_is_explained)
     assert_int_equal(run.status, 125);
     assert_contains(run.err, "pevkit sched record");
     assert_string_equal(read_text_file("table"), "kept\n");
+    assert_lacks(shell_ok("pevkit report").err, "sched latency");
     assert_int_equal(shell("pevkit sched record -- sh -c 'exit 7'").status, 7);
+    assert_contains(shell_ok("pevkit report").err, "'pevkit sched latency -i perf.data'");
     assert_int_equal(shell("pevkit sched latency -C first").status, 125);
 }
 
