@@ -16,6 +16,7 @@ struct pevkit_catalog_entry {
     const char *unit;        /* or NULL */
     bool user_only;          /* this user may not measure the kernel's share */
     bool cpu_wide_only;      /* it counts on CPUs, never for one task */
+    bool count_only;         /* this user may not open it, but an event set gives its count */
 };
 
 /*

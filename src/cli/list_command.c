@@ -22,6 +22,7 @@ static void print_entry(FILE *out, const struct pevkit_catalog_entry *entry)
         buffer_append_format(&details, " in %s", entry->unit);
     buffer_append_text(&details, entry->user_only ? " [user mode only]" : "");
     buffer_append_text(&details, entry->cpu_wide_only ? " [with -a only]" : "");
+    buffer_append_text(&details, entry->count_only ? " [counting only]" : "");
     fputs("  ", out);
     if (details.size && strlen(entry->name) < NAME_COLUMN)
         text_print_column(out, entry->name, NAME_COLUMN);
@@ -47,11 +48,12 @@ static struct pevkit_error *print_json(FILE *out, const struct pevkit_catalog *c
     fputs("{\"events\": [", out);
     for (size_t i = 0; (entry = pevkit_catalog_get(catalog, i)); i++) {
         fputs(i ? ",\n" : "\n", out);
-        TRY(json_print_part(out, json_pack("{so ss so so so sb sb}", "name", json_text(entry->name),
-                                           "kind", entry->kind, "alias", json_text(entry->alias),
-                                           "description", json_text(entry->description), "unit",
-                                           json_text(entry->unit), "user_only", entry->user_only,
-                                           "cpu_wide_only", entry->cpu_wide_only)));
+        TRY(json_print_part(
+            out, json_pack("{so ss so so so sb sb sb}", "name", json_text(entry->name), "kind",
+                           entry->kind, "alias", json_text(entry->alias), "description",
+                           json_text(entry->description), "unit", json_text(entry->unit),
+                           "user_only", entry->user_only, "cpu_wide_only", entry->cpu_wide_only,
+                           "count_only", entry->count_only)));
     }
     fputs("]}\n", out);
     return NULL;

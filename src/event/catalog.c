@@ -1,6 +1,7 @@
 /* The events that open here, found by parsing and opening each. */
 #include "base/generic_event.h"
 #include "base/text.h"
+#include "event/rule.h"
 #include "event/sources.h"
 #include "event/trial.h"
 #include "kernel/pmu.h"
@@ -77,8 +78,18 @@ static struct pevkit_error *leave_out(struct pevkit_catalog *catalog, const char
                        pevkit_error_message(reason));
 }
 
+/* Without kernel mode, an event set counts these from switch records. */
+static bool is_counted_otherwise(const struct perf_event_attr *attr)
+{
+    return attr_counts_scheduling(attr) && attr->config != PERF_COUNT_SW_CGROUP_SWITCHES &&
+           !trial_may_measure(true) && trial_may_measure(false);
+}
+
 static struct pevkit_error *try_spec(struct event_spec *spec, struct pevkit_catalog_entry *entry)
 {
+    entry->count_only = is_counted_otherwise(&spec->attr);
+    if (entry->count_only)
+        return NULL;
     struct event_place place = OWN_THREAD;
     entry->cpu_wide_only = spec->cpus && !spec->one_core_type;
     if (entry->cpu_wide_only)

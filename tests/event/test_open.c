@@ -207,7 +207,9 @@ TEST(list_shows_what_opens_for_this_user)
     assert_contains(all, "uprobe:FILE");
     struct shell_result limited = shell_unprivileged("pevkit list");
     assert_contains(limited.out, "page faults (or faults) [user mode only]");
-    assert_lacks(limited.out, "context-switches");
+    assert_contains(limited.out, "(or cs) [counting only]");
+    assert_lacks(limited.out, "cgroup-switches");
+    assert_lacks(all, "counting only");
     assert_lacks(limited.out, "uprobe:");
     assert_contains(limited.err, "left out of tracepoint");
 }
