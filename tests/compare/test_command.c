@@ -105,7 +105,9 @@ TEST(output_is_hidden_unless_asked_for_or_a_command_fails)
     assert_true(strlen(run.err) < 10000 && !*run.out);
     run = shell_ok("echo typed | pevkit compare -w 0 -r 2 --show-output 'echo said' cat");
     assert_string_equal(run.out, "said\nsaid\n");
-    assert_contains(run.err, "too few runs");
+    assert_contains(
+        run.err, "Medians, of too few runs for intervals. To tell a change from noise, give -r ");
+    assert_lacks(run.err, "95%");
     assert_ends(shell(COMPARE_COMMAND "--ignore-failure false"), 0, "10 failed");
     assert_ends(shell("pevkit compare no-such-program"), 127, "not found");
     assert_ends(shell("pevkit compare 'kill $PPID; exec sleep 1000'"), 143, "interrupted");

@@ -145,6 +145,31 @@ static void print_judgement(FILE *out, const struct judgement *judgement)
     fputc('\n', out);
 }
 
+/* It speaks only of the intervals that the table has. */
+static void print_footer(FILE *out, const struct analysis *analysis)
+{
+    const struct results *results = analysis->results;
+    bool has_ranges = false;
+    bool has_changes = false;
+    bool lacks_runs = false;
+    for (size_t i = 0; i < results->contenders.count * results_metric_count(results); i++) {
+        const struct finding *finding = &analysis->findings[i];
+        has_ranges |= finding->series && finding->median.known;
+        has_changes |= finding->reference && finding->ratio.known;
+        lacks_runs |= finding->verdict == VERDICT_TOO_FEW_RUNS;
+    }
+    double confidence = 100 * (1 - FAMILY_RISK);
+    if (has_ranges)
+        fprintf(out, "Medians with %g%% intervals.", confidence);
+    else
+        fputs("Medians, of too few runs for intervals.", out);
+    if (has_changes)
+        fprintf(out, " The intervals of the changes hold all together at %g%%.", confidence);
+    if (lacks_runs)
+        fprintf(out, " To tell a change from noise, give -r %zu or more%s.",
+                fewest_pairs(analysis->risk), analysis->baseline ? ", for the baseline too" : "");
+}
+
 void comparison_print_text(FILE *out, const struct analysis *analysis)
 {
     const struct results *results = analysis->results;
@@ -164,10 +189,7 @@ void comparison_print_text(FILE *out, const struct analysis *analysis)
         }
         fputc('\n', out);
     }
-    fprintf(out, "Medians with %g%% intervals.", 100 * (1 - FAMILY_RISK));
-    if (analysis->baseline || results->contenders.count > 1)
-        fprintf(out, " The intervals of the changes hold all together at %g%%.",
-                100 * (1 - FAMILY_RISK));
+    print_footer(out, analysis);
     fputs(analysis->judgements.count ? "\n\n" : "\n", out);
     vector_for_each(judgement, &analysis->judgements)
         print_judgement(out, judgement);
