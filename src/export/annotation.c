@@ -3,6 +3,7 @@
 
 #include "base/sized_struct.h"
 #include "base/text.h"
+#include "export/view.h"
 #include "profile/wall_events.h"
 
 /* One event's samples, by the site of the sampled instruction. */
@@ -14,6 +15,7 @@ struct event_samples {
 
 struct all_samples {
     VECTOR(struct event_samples) events;
+    bool saw_code; /* before any filter */
 };
 
 static void all_samples_deinit(struct all_samples *samples)
@@ -33,6 +35,7 @@ static struct pevkit_error *add_sample(struct pevkit_annotation *annotation,
     struct replay *replay = &annotation->replay;
     const struct sample_filter *filter = &annotation->settings.filter;
     const char *wanted = annotation->options.event;
+    samples->saw_code = true;
     struct thread_identity thread;
     TRY(tracker_thread(replay->tracker, record->pid, record->tid, &thread));
     if ((wanted && !event_name_matches(record->event->name, wanted)) ||
@@ -249,7 +252,9 @@ struct pevkit_error *pevkit_annotation_create(const char *path,
     TRY(replay_open(&created->replay, path, &created->settings));
     AUTO(all_samples) struct all_samples samples = {0};
     TRY(read_samples(created, &samples));
-    if (created->replay.sample_count)
+    if (!samples.saw_code && is_of_wall_time(created->replay.recording))
+        TRY(note_only_waits(&created->notices, created->replay.title));
+    else if (created->replay.sample_count)
         TRY(choose_samples(created, &samples));
     for (uint32_t site = 0; site < created->by_site.count; site++)
         if (created->by_site.items[site].samples)

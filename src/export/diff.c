@@ -112,7 +112,7 @@ static struct pevkit_error *choose_events(struct diff *diff)
 static bool is_empty(const struct pevkit_profile *profile)
 {
     vector_for_each(event, &profile->events)
-        if (event->all.samples)
+        if (event->all.samples && !event->is_wall)
             return false;
     return true;
 }
@@ -120,6 +120,8 @@ static bool is_empty(const struct pevkit_profile *profile)
 /* The empty profile's notices say why there is nothing to compare. */
 static struct pevkit_error *write_nothing(const struct view *empty)
 {
+    if (view_wall_event(empty) != NO_ID)
+        TRY(note_only_waits(&empty->profile->notices, empty->profile->titles.items[0]));
     if (empty->options.format == PEVKIT_VIEW_SVG)
         return pevkit_view_write(empty->profile, &empty->options, empty->out);
     if (empty->options.format != PEVKIT_VIEW_JSON)

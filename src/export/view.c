@@ -125,6 +125,13 @@ uint32_t view_wall_event(const struct view *view)
     return NO_ID;
 }
 
+struct pevkit_error *note_only_waits(struct pevkit_notices *notices, const char *title)
+{
+    return notices_add(notices, PEVKIT_NOTICE_INCOMPLETE,
+                       "%s has no samples on a CPU; 'pevkit report' shows where its threads waited",
+                       title);
+}
+
 uint64_t view_count(const struct view *view, struct tally tally)
 {
     if (view->options.weight != PEVKIT_WEIGHT_WALL)
@@ -176,7 +183,7 @@ static struct pevkit_error *check_events(struct view *view)
     bool has_wall = view_wall_event(view) != NO_ID;
     if (view->options.weight == PEVKIT_WEIGHT_WALL && view->options.event)
         return error_new(PEVKIT_ERROR_USAGE, "weigh by wall time or by an event, not both");
-    if (view->options.weight == PEVKIT_WEIGHT_WALL && !has_wall)
+    if (view->options.weight == PEVKIT_WEIGHT_WALL && !has_wall && profile->events.count)
         return error_with_remedy(
             error_new(PEVKIT_ERROR_NOT_FOUND, "the recording does not say when threads waited"),
             "Record it with --wall.");

@@ -60,6 +60,9 @@ char *view_title(const struct view *view);
 /* NO_ID if the profile has no wall time. */
 uint32_t view_wall_event(const struct view *view);
 
+/* For a recording of wall time that has no sample on a CPU. */
+MUST_USE struct pevkit_error *note_only_waits(struct pevkit_notices *notices, const char *title);
+
 /* What formats that hold a plain count give: samples, or microseconds of wall time. */
 uint64_t view_count(const struct view *view, struct tally tally);
 

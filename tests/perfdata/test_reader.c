@@ -119,6 +119,7 @@ TEST(a_file_of_no_bytes_is_a_warning_for_every_reader)
 {
     static const char *const commands[] = {"report",
                                            "report --stats",
+                                           "report --weight wall",
                                            "report --format html",
                                            "report --format pprof",
                                            "report --format firefox",

@@ -146,6 +146,16 @@ TEST(a_plain_profile_of_a_sleeper_points_to_wall)
     assert_contains(refused.err, "Record it with --wall");
 }
 
+TEST(waits_without_samples_on_a_cpu_are_a_warning)
+{
+    shell_ok(RECORD "-F 1 -- sleep 0.01");
+    static const char *const commands[] = {"diff perf.data perf.data",
+                                           "diff --format json perf.data perf.data",
+                                           "diff --format svg perf.data perf.data", "annotate"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        assert_contains(shell_ok("pevkit %s", commands[i]).err, "no samples on a CPU");
+}
+
 TEST(options_that_cannot_be_honoured_are_refused)
 {
     for (const char *const *option = (const char *const[]){"-e page-faults", "-D 5", "-C 0", NULL};
@@ -187,5 +197,6 @@ TEST_MAIN(CASE(totals_agree_with_getrusage_and_schedstat), CASE(totals_agree_wit
           CASE(the_first_screen_names_a_lock_and_who_held_it),
           CASE(a_flood_of_switches_costs_stacks_and_no_time), CASE(perf_reads_the_file),
           CASE(a_pipe_carries_it), CASE(a_plain_profile_of_a_sleeper_points_to_wall),
+          CASE(waits_without_samples_on_a_cpu_are_a_warning),
           CASE(options_that_cannot_be_honoured_are_refused),
           CASE(guest_time_lost_to_a_quota_is_named), CASE(guest_every_task_can_be_followed))
