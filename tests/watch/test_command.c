@@ -266,6 +266,16 @@ TEST(mistakes_are_named)
     assert_int_equal(shell("pevkit watch counter -- no-such-command").status, 127);
 }
 
+TEST(the_manuals_examples_give_todays_lines)
+{
+    shell_ok("places() { grep -oE '[a-z_]+  watched.c:[0-9]+' | sort -u; }; places <'%s' >manual; "
+             "(pevkit watch counter -- watched count 20; "
+             "pevkit watch --values --from serve 'current->balance' -- watched heap 3) 2>&1 | "
+             "places >real; [ -s manual ]",
+             source_path("docs/watch.md"));
+    assert_string_equal(shell_ok("comm -23 manual real").out, "");
+}
+
 TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lose_nothing),
           CASE(a_loss_leaves_an_exact_total_or_bounds),
           CASE(an_update_is_a_read_and_a_write_and_one_access),
@@ -280,4 +290,5 @@ TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lo
           CASE(an_ignored_signal_interrupts_nothing),
           CASE(hits_and_values_in_cpython_agree_with_gdb),
           CASE(a_kernel_variable_is_watched_on_all_cpus),
-          CASE(an_address_that_is_not_mapped_gets_a_notice), CASE(mistakes_are_named))
+          CASE(an_address_that_is_not_mapped_gets_a_notice), CASE(mistakes_are_named),
+          CASE(the_manuals_examples_give_todays_lines))
