@@ -88,17 +88,26 @@ TEST(cmake_finds_the_package)
     assert_runs("out/cxx");
 }
 
-/* It stops short of linking, which would compile the whole library once more. */
+/* Compiling the whole library once more would take too long, so its objects are this build's. */
+static const char reusing_launcher[] =
+    "for word; do [ \"$last\" = -o ] && object=$word; last=$word; done\n"
+    "case $object in\n"
+    "*/src/export/html.c.o | CMakeFiles/*) exec \"$@\" ;;\n"
+    "*) exec cp \"" BUILD_FOLDER "/${object#_deps/pevkit-build/}\" \"$object\" ;;\n"
+    "esac\n";
+
 TEST(fetch_content_gives_the_same_targets)
 {
     write_programs();
-    configure_project(format("include(FetchContent)\n"
+    write_text_file("launcher", reusing_launcher);
+    configure_project(format("set(CMAKE_C_COMPILER_LAUNCHER sh ${CMAKE_SOURCE_DIR}/launcher)\n"
+                             "include(FetchContent)\n"
                              "FetchContent_Declare(pevkit SOURCE_DIR \"%s\")\n"
                              "FetchContent_MakeAvailable(pevkit)",
                              source_path("")));
-    shell_ok("ninja -C out CMakeFiles/c.dir/user.c.o >&2");
-    assert_contains(shell_ok("ninja -C out -t query c").out, "libpevkit.so");
-    assert_contains(shell_ok("ninja -C out -t query cxx").out, "libpevkit.a");
+    shell_ok("ninja -C out c cxx >&2");
+    assert_runs("out/c");
+    assert_runs("out/cxx");
 }
 
 TEST_MAIN(CASE(the_libraries_expose_only_public_names),
