@@ -234,8 +234,7 @@ static struct pevkit_error *check_tracefs(void)
     return error_with_remedy(
         error_new(PEVKIT_ERROR_PERMISSION, "tracefs is not mounted for you to read"), "%s%s",
         pevkit_error_remedy(error) ?: "Run as root.",
-        is_paranoid && pevkit_error_remedy(error) ? " && sysctl kernel.perf_event_paranoid=-1"
-                                                  : "");
+        is_paranoid && pevkit_error_remedy(error) ? "\nsysctl kernel.perf_event_paranoid=-1" : "");
 }
 
 static struct pevkit_error *try_tracepoints(struct ability_result *result)

@@ -37,7 +37,7 @@ static struct pevkit_error *mount_failure(int errnum)
             "Use a kernel built with CONFIG_EVENT_TRACING.");
     return error_with_remedy(
         error_system(errnum, "tracefs is not mounted, and this process cannot mount it"),
-        "Run as root, or have root run: mount -t tracefs -o gid=%u,mode=750 tracefs %s", getgid(),
+        "Run as root, or have root run:\nmount -t tracefs -o gid=%u,mode=750 tracefs %s", getgid(),
         USUAL_MOUNT_POINT);
 }
 
@@ -66,7 +66,7 @@ struct pevkit_error *tracefs_read_at(int root, const char *path, struct buffer *
     if (pevkit_error_kind(error) != PEVKIT_ERROR_PERMISSION)
         return error;
     return error_with_remedy(error,
-                             "Run as root, or have root run: mount -o remount,gid=%u,mode=750 %s",
+                             "Run as root, or have root run:\nmount -o remount,gid=%u,mode=750 %s",
                              getgid(), USUAL_MOUNT_POINT);
 }
 

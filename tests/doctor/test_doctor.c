@@ -57,7 +57,11 @@ TEST(nobody_is_told_how_to_get_the_rest)
     assert_contains(field(result, "kernel-stacks", "remedy"), "perf_event_paranoid=1");
     assert_contains(field(result, "whole-system", "remedy"), "perf_event_paranoid=0");
     assert_contains(field(result, "tracepoints", "remedy"), "perf_event_paranoid=-1");
-    assert_fits_a_screen(shell_unprivileged("ulimit -l 64; pevkit doctor"));
+    struct shell_result text = shell_unprivileged("ulimit -l 64; pevkit doctor");
+    assert_fits_a_screen(text);
+    /* A command that is broken over two lines cannot be pasted. */
+    assert_lacks(text.out, "mode=750\n");
+    assert_lacks(text.out, " tracefs\n");
 }
 
 TEST(a_seccomp_filter_is_named_once)
