@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     /* An event that is still open after so many calls is kept, which bounds the slowdown. */
@@ -60,6 +61,20 @@ static void note_close_range(struct probe_finder *finder, uint32_t first, uint32
         note_close(finder, fd);
 }
 
+/*
+ * A measuring tool writes one byte to let its command exec, which enables these. Following the tool
+ * any further would make it late: perf stat then loses a short command's exit status.
+ */
+static void note_go_ahead(struct probe_finder *finder)
+{
+    hash_map_for_each(slot, &finder->by_descriptor) {
+        struct logged_open *entry = slot->pointer;
+        const struct pevkit_open_attempt *call = &entry->open.call;
+        if (call->attr && call->attr->enable_on_exec && call->pid > 0)
+            mark_used(finder, entry);
+    }
+}
+
 struct pevkit_error *probe_finder_note_open(struct probe_finder *finder, struct logged_open *entry)
 {
     const struct pevkit_audited_open *open = &entry->open;
@@ -107,6 +122,10 @@ void probe_finder_note_call(struct probe_finder *finder, const struct __ptrace_s
     case SYS_preadv2:
     case SYS_dup:
         note_use(finder, arguments[0]);
+        break;
+    case SYS_write:
+        if (arguments[0] > STDERR_FILENO && arguments[2] == 1)
+            note_go_ahead(finder);
         break;
     case SYS_mmap:
         if (!(arguments[3] & MAP_ANONYMOUS))

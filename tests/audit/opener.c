@@ -134,6 +134,24 @@ static void probes(void)
     open_event(PERF_COUNT_SW_DUMMY, -1, -1);
 }
 
+/* As perf stat does, but it closes the event unread. */
+static void launching(void)
+{
+    int gate[2];
+    must(pipe(gate));
+    pid_t child = (pid_t)must(fork());
+    if (child == 0)
+        _exit(read(gate[0], &(char){0}, 1) != 1);
+    struct perf_event_attr attr = software(PERF_COUNT_SW_PAGE_FAULTS);
+    attr.disabled = attr.enable_on_exec = 1;
+    close((int)must(syscall(SYS_perf_event_open, &attr, child, -1, -1, 0)));
+    attr.inherit = 1;
+    int fd = (int)must(syscall(SYS_perf_event_open, &attr, child, -1, -1, 0));
+    must(write(gate[1], "", 1));
+    close(fd);
+    must(waitpid(child, NULL, 0));
+}
+
 static void *many(void *unused)
 {
     for (int i = 0; i < 50; i++) {
@@ -380,6 +398,7 @@ int main(int argc, char **argv)
                 {"blocked", blocked},
                 {"narrow", narrow},
                 {"withdrawn", withdrawn},
+                {"launching", launching},
                 {"flooded", flooded},
                 {"ignoring", ignoring},
                 {"attaching", attaching},

@@ -130,6 +130,14 @@ TEST(only_events_that_nobody_used_are_probes)
     assert_string_equal(shell_ok("ls dump | cut -d- -f3 | xargs").out, "2 5 6 8 9\n");
 }
 
+TEST(letting_a_command_go_uses_the_events_that_wait_for_it)
+{
+    json_t *events = events_of(shell(AUDIT "--dump dump -- opener launching"));
+    assert_int_equal(json_array_size(events), 2);
+    for (size_t i = 0; i < 2; i++)
+        assert_int_equal(json_is_true(json_object_get(json_array_get(events, i), "probe")), i == 0);
+}
+
 TEST(a_32_bit_call_is_seen)
 {
     if (shell("opener narrow").status != 0)
@@ -340,7 +348,8 @@ TEST_MAIN(CASE(copies_for_each_cpu_are_folded), CASE(refusals_and_misleading_att
           CASE(a_program_may_attach_to_its_relatives),
           CASE(a_program_may_attach_in_another_pid_namespace),
           CASE(an_attr_that_cannot_be_read_is_not_explained),
-          CASE(only_events_that_nobody_used_are_probes), CASE(a_32_bit_call_is_seen),
+          CASE(only_events_that_nobody_used_are_probes),
+          CASE(letting_a_command_go_uses_the_events_that_wait_for_it), CASE(a_32_bit_call_is_seen),
           CASE(the_command_keeps_its_streams_signals_and_status),
           CASE(opens_work_after_pevkit_is_killed),
           CASE(opens_work_in_a_daemon_that_outlives_the_audit),
