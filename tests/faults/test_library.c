@@ -93,7 +93,7 @@ static struct pevkit_error *record_and_report(void)
     TRY(pevkit_view_write(
         profile, &(struct pevkit_view_options){.size = sizeof(struct pevkit_view_options)}, sink));
     assert_true(error_discard(
-        pevkit_profile_add_files(profile, (const char *const[]){"plain", "/dev/null"}, 2, 2)));
+        pevkit_profile_add_files(profile, (const char *const[]){"plain", "/dev/zero"}, 2, 2)));
     AUTO(pevkit_script) struct pevkit_script *script = NULL;
     struct pevkit_script_options listing = {.size = sizeof listing, .samples = &samples};
     TRY(pevkit_script_open("wall", &listing, &script));
