@@ -165,7 +165,8 @@ static void print_footer(FILE *out, const struct analysis *analysis)
         fputs("Medians, of too few runs for intervals.", out);
     if (has_changes)
         fprintf(out, " The intervals of the changes hold all together at %g%%.", confidence);
-    if (lacks_runs)
+    /* A gate that was not counted ends the runs early, however many were asked for. */
+    if (lacks_runs && analysis_worst_outcome(analysis) != GATE_NOT_COUNTED)
         fprintf(out, " To tell a change from noise, give -r %zu or more%s.",
                 fewest_pairs(analysis->risk), analysis->baseline ? ", for the baseline too" : "");
 }
