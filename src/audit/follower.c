@@ -1,6 +1,7 @@
 #include "audit/follower.h"
 
 #include "audit/probes.h"
+#include "audit/reports.h"
 #include "audit/signal_stops.h"
 #include "base/thread.h"
 #include "kernel/tasks.h"
@@ -11,7 +12,6 @@
 #include <stdatomic.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 enum {
     /* The calls that a signal handler may make before an open that it cut short is made again. */
@@ -42,7 +42,7 @@ struct thread {
 
 struct follower {
     struct follower_job job;
-    bool collects_orphans;
+    struct report_reader reports;
     bool keeps_threads_seized;
     struct thread_table table;
     struct signal_history signals;
@@ -310,29 +310,35 @@ static bool has_another_id(pid_t tid, struct tracee_stop stop)
            tracee_signal_details(tid, &details) && details.si_pid != tid;
 }
 
+static struct pevkit_error *handle_report(struct follower *follower,
+                                          const struct task_report *report)
+{
+    pid_t tid = report->tid;
+    struct tracee_stop stop = tracee_classify(report->status);
+    struct thread *thread = find_thread(follower, tid);
+    if (stop.kind == TRACEE_ENDED) {
+        session_note_collected(follower->job.session, tid, report->status, &report->usage);
+        signal_history_forget(&follower->signals, tid);
+        if (thread)
+            forget_thread(follower, thread);
+        return NULL;
+    }
+    /* Its process matters only if we have business with that. */
+    if (!thread)
+        TRY(add_thread(follower, follower->table.threads.count ? process_id_of(tid) : tid, tid,
+                       &thread));
+    thread->is_on_loan |= has_another_id(tid, stop);
+    return handle_stop(follower, thread, stop);
+}
+
 static struct pevkit_error *take_reports(struct follower *follower)
 {
-    int flags = __WALL | WNOHANG | (follower->collects_orphans ? 0 : __WNOTHREAD);
-    int status;
-    struct rusage usage;
-    for (pid_t tid; (tid = wait4(-1, &status, flags, &usage)) > 0;) {
-        struct tracee_stop stop = tracee_classify(status);
-        struct thread *thread = find_thread(follower, tid);
-        if (stop.kind == TRACEE_ENDED) {
-            session_note_collected(follower->job.session, tid, status, &usage);
-            signal_history_forget(&follower->signals, tid);
-            if (thread)
-                forget_thread(follower, thread);
-            continue;
-        }
-        /* Its process matters only if we have business with that. */
-        if (!thread)
-            TRY(add_thread(follower, follower->table.threads.count ? process_id_of(tid) : tid, tid,
-                           &thread));
-        thread->is_on_loan |= has_another_id(tid, stop);
-        TRY(handle_stop(follower, thread, stop));
+    for (struct task_report report;;) {
+        TRY(report_reader_next(&follower->reports, &report));
+        if (!report.tid)
+            return NULL;
+        TRY(handle_report(follower, &report));
     }
-    return NULL;
 }
 
 /* The start waits for the exec, and before that the command may stop for us. */
@@ -396,7 +402,7 @@ struct pevkit_error *follower_run(const struct follower_job *job, bool collects_
 {
     struct follower follower = {
         .job = *job,
-        .collects_orphans = collects_orphans,
+        .reports = {.collects_orphans = collects_orphans},
         .table = {.thread_size = sizeof(struct thread), .process_size = sizeof(struct process)}};
     TRY(thread_run(follow_on_thread, &follower));
     if (follower.has_starter)
@@ -405,6 +411,7 @@ struct pevkit_error *follower_run(const struct follower_job *job, bool collects_
         probe_finder_keep_all(&((struct process *)slot->pointer)->probes);
     thread_table_deinit(&follower.table);
     signal_history_deinit(&follower.signals);
+    report_reader_deinit(&follower.reports);
     AUTO(pevkit_error) struct pevkit_error *error = follower.error;
     return follower.start_error ?: TAKE(error);
 }

@@ -351,6 +351,56 @@ static void orphan(void)
     puts("survived");
 }
 
+static volatile sig_atomic_t handled;
+
+static void count_signal(int signal)
+{
+    (void)signal;
+    handled++;
+}
+
+static void *kill_auditor(void *unused)
+{
+    await_step(1);
+    kill(getppid(), SIGKILL);
+    return unused;
+}
+
+/* Has the auditor killed while that passes on one signal after another. */
+static void bereaved(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
+    pid_t parent = getppid();
+    pthread_t thread;
+    pthread_create(&thread, NULL, kill_auditor, NULL);
+    int raised = 0;
+    for (; getppid() == parent; raised++) {
+        step = raised >= 20;
+        raise(SIGUSR1);
+    }
+    printf("%d lost\n", raised - handled);
+}
+
+static void *raise_until_done(void *unused)
+{
+    while (!step)
+        raise(SIGUSR1);
+    return unused;
+}
+
+/* The kernel offers a tracer its newest threads first, and these always have a stop to offer. */
+static void crowded(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
+    pthread_t threads[16];
+    for (size_t i = 0; i < 16; i++)
+        pthread_create(&threads[i], NULL, raise_until_done, NULL);
+    one();
+    step = 1;
+    for (size_t i = 0; i < 16; i++)
+        pthread_join(threads[i], NULL);
+}
+
 /* Runs the operands with perf_event_open refused, as a container does. */
 static void blocked(void)
 {
@@ -398,6 +448,8 @@ int main(int argc, char **argv)
                 {"blocked", blocked},
                 {"narrow", narrow},
                 {"withdrawn", withdrawn},
+                {"crowded", crowded},
+                {"bereaved", bereaved},
                 {"launching", launching},
                 {"flooded", flooded},
                 {"ignoring", ignoring},

@@ -101,6 +101,12 @@ TEST(a_flood_of_signals_does_not_starve_the_program)
                         "opened");
 }
 
+TEST(threads_that_stop_all_the_time_do_not_starve_another)
+{
+    assert_string_equal(text_at(events_of(shell(AUDIT "-- opener crowded")), 0, "result"),
+                        "opened");
+}
+
 TEST(a_program_may_attach_to_its_relatives)
 {
     json_t *events = events_of(shell_unprivileged(AUDIT "--dump dump -- opener attaching"));
@@ -168,6 +174,12 @@ TEST(opens_work_after_pevkit_is_killed)
         assert_string_equal(
             shell("pevkit attr %s -- opener orphan | cat", round % 2 ? "--dump dump" : "").out,
             "survived\n");
+}
+
+TEST(no_signal_is_lost_when_pevkit_is_killed)
+{
+    for (int round = 0; round < 6; round++)
+        assert_string_equal(shell("pevkit attr -- opener bereaved | cat").out, "0 lost\n");
 }
 
 TEST(opens_work_in_a_daemon_that_outlives_the_audit)
@@ -345,13 +357,14 @@ TEST_MAIN(CASE(copies_for_each_cpu_are_folded), CASE(refusals_and_misleading_att
           CASE(a_signal_does_not_make_an_open_fail),
           CASE(ignored_signals_and_job_control_pass_unnoticed),
           CASE(a_flood_of_signals_does_not_starve_the_program),
+          CASE(threads_that_stop_all_the_time_do_not_starve_another),
           CASE(a_program_may_attach_to_its_relatives),
           CASE(a_program_may_attach_in_another_pid_namespace),
           CASE(an_attr_that_cannot_be_read_is_not_explained),
           CASE(only_events_that_nobody_used_are_probes),
           CASE(letting_a_command_go_uses_the_events_that_wait_for_it), CASE(a_32_bit_call_is_seen),
           CASE(the_command_keeps_its_streams_signals_and_status),
-          CASE(opens_work_after_pevkit_is_killed),
+          CASE(opens_work_after_pevkit_is_killed), CASE(no_signal_is_lost_when_pevkit_is_killed),
           CASE(opens_work_in_a_daemon_that_outlives_the_audit),
           CASE(the_library_leaves_no_process_behind), CASE(a_program_may_use_ptrace),
           CASE(other_filters_are_reported), CASE(setuid_programs_are_named_or_keep_their_privilege),
