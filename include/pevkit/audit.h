@@ -49,10 +49,9 @@ PEVKIT_API void pevkit_audit_destroy(struct pevkit_audit *audit);
 PEVKIT_API struct pevkit_session *pevkit_audit_session(const struct pevkit_audit *audit);
 
 /*
- * Runs the command to its end. Meanwhile SIGCHLD is blocked in the calling thread, and no other
- * may wait for any child, since that would take the command's ptrace stops. Where Yama lets only
- * ancestors trace, the caller adopts orphans for that time, and any child of its own that ends is
- * collected with them.
+ * Runs the command to its end. Meanwhile SIGCHLD is blocked in the calling thread. Where Yama lets
+ * only ancestors trace, the caller adopts orphans for that time, and any child of its own that ends
+ * is collected with them.
  */
 PEVKIT_API struct pevkit_error *pevkit_audit_run(struct pevkit_audit *audit,
                                                  struct pevkit_command_end *end);

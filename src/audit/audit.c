@@ -20,7 +20,6 @@ struct filtered_launch {
     struct pevkit_session **session;
     int listener;
     bool lost_privilege;
-    bool has_no_new_privileges;
     struct pevkit_error *error;
 };
 
@@ -30,7 +29,6 @@ static void *launch_filtered(void *argument)
 {
     struct filtered_launch *launch = argument;
     launch->error = open_filter_install(&launch->listener, &launch->lost_privilege);
-    launch->has_no_new_privileges = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
     pthread_sigmask(SIG_SETMASK, &launch->callers_mask, NULL);
     if (!launch->error)
         launch->error = pevkit_session_create(&launch->target, launch->session);
@@ -85,7 +83,6 @@ struct pevkit_error *pevkit_audit_create(const struct pevkit_audit_options *opti
     AUTO_CLOSE int listener = launch.listener;
     TRY(launch.error);
     TRY(keeper_init(&created->keeper, &listener));
-    created->has_no_new_privileges = launch.has_no_new_privileges;
     if (launch.lost_privilege)
         TRY(audit_note_lost_privilege(created));
     *audit = TAKE(created);
@@ -108,27 +105,23 @@ struct pevkit_session *pevkit_audit_session(const struct pevkit_audit *audit)
     return audit->session;
 }
 
-static bool may_trace_anyone(void)
-{
-    struct pevkit_credentials own;
-    return !error_discard(pevkit_credentials_read(0, &own)) &&
-           credentials_have(&own, CAP_SYS_PTRACE);
-}
-
 static bool only_ancestors_may_trace(void)
 {
-    return sysctl_number("kernel/yama/ptrace_scope", 0) == 1 && !may_trace_anyone();
+    struct pevkit_credentials own;
+    return sysctl_number("kernel/yama/ptrace_scope", 0) == 1 &&
+           !error_discard(pevkit_credentials_read(0, &own)) &&
+           !credentials_have(&own, CAP_SYS_PTRACE);
 }
 
 static struct pevkit_error *start_and_follow(struct pevkit_audit *audit, bool adopts_orphans)
 {
+    TRY(pevkit_session_start(audit->session));
     sigset_t child_signal;
     sigset_t previous;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &child_signal, &previous);
-    struct follower_job job = {audit->session, &audit->keeper, &audit->log, audit->finds_probes,
-                               audit->has_no_new_privileges || may_trace_anyone()};
+    struct follower_job job = {audit->session, &audit->keeper, &audit->log, audit->finds_probes};
     struct pevkit_error *error = follower_run(&job, adopts_orphans);
     /* One that the follower took may have been about another child of the caller's. */
     kill(getpid(), SIGCHLD);

@@ -10,7 +10,6 @@ struct pevkit_audit {
     struct open_log log;
     VECTOR(const char *) command;
     bool finds_probes;
-    bool has_no_new_privileges;
     bool has_finished;
     int exit_status;
 };

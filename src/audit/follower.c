@@ -1,25 +1,21 @@
 #include "audit/follower.h"
 
 #include "audit/probes.h"
-#include "audit/reports.h"
-#include "audit/signal_stops.h"
 #include "base/thread.h"
 #include "kernel/tasks.h"
 #include "session/target.h"
 #include "tracer/thread_table.h"
 #include <poll.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum {
     /* The calls that a signal handler may make before an open that it cut short is made again. */
     PATIENCE_IN_CALLS = 16,
     /* Another thread of the caller's may take the SIGCHLD that announces a stop. */
-    RECHECK_MS = 10,
-    TRACE_OPTIONS =
-        PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK
+    RECHECK_MS = 10
 };
 
 struct process {
@@ -28,13 +24,10 @@ struct process {
     bool has_every_thread;
 };
 
-/* One that we have business with. The others that we have seized are not in the table. */
 struct thread {
     struct traced_thread traced;
     int patience;         /* above 0 while we wait for it to make its open again */
     bool was_interrupted; /* by us, which must not make a call of its own fail */
-    bool is_on_loan;      /* to be detached when our business is done */
-    bool must_go;         /* even if its process has events that might be probes */
     bool is_in_open;
     bool has_call;
     struct open_call call;
@@ -42,15 +35,9 @@ struct thread {
 
 struct follower {
     struct follower_job job;
-    struct report_reader reports;
-    bool keeps_threads_seized;
+    bool collects_orphans;
     struct thread_table table;
-    struct signal_history signals;
     struct pevkit_error *error;
-    pthread_t starter;
-    bool has_starter;
-    atomic_bool has_started;
-    struct pevkit_error *start_error;
 };
 
 static struct process *process_of(const struct thread *thread)
@@ -84,13 +71,14 @@ static void forget_thread(struct follower *follower, struct thread *thread)
 static struct pevkit_error *catch_thread(struct follower *follower, pid_t pid, pid_t tid,
                                          struct thread **thread)
 {
-    bool was_free = tracee_seize(tid, TRACE_OPTIONS);
+    const unsigned options =
+        PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+    (void)!tracee_seize(tid, options);
     *thread = NULL;
     if (!tracee_interrupt(tid))
         return NULL;
     TRY(add_thread(follower, pid, tid, thread));
     (*thread)->was_interrupted = true;
-    (*thread)->is_on_loan |= was_free;
     return NULL;
 }
 
@@ -125,55 +113,12 @@ static void release_siblings(const struct thread *stopped)
     }
 }
 
-static pid_t process_id_of(pid_t tid)
-{
-    pid_t pid;
-    return task_read_process(tid, &pid) ? pid : tid;
-}
-
-static void let_go_soon(struct thread *thread)
-{
-    thread->must_go = thread->is_on_loan = true;
-    thread->patience = 0;
-}
-
-static struct pevkit_error *give_up_thread(struct follower *follower, pid_t tid, bool *is_ours)
-{
-    struct thread *thread = find_thread(follower, tid);
-    *is_ours = !task_has_exited(tid, false) &&
-               ((thread && (thread->must_go || thread->is_in_open)) || tracee_interrupt(tid));
-    if (!*is_ours)
-        return NULL;
-    TRY(add_thread(follower, process_id_of(tid), tid, &thread));
-    thread->was_interrupted = true;
-    let_go_soon(thread);
-    return NULL;
-}
-
-/* A thread has one tracer. While that is us, the would-be tracer is made to repeat its call. */
-static struct pevkit_error *make_way(struct follower *follower, const struct seccomp_notif *held)
-{
-    pid_t caller = (pid_t)held->pid;
-    pid_t wanted =
-        (uint32_t)held->data.args[0] == PTRACE_TRACEME ? caller : (pid_t)held->data.args[1];
-    bool is_ours;
-    TRY(give_up_thread(follower, wanted, &is_ours));
-    struct thread *repeater = NULL;
-    if (is_ours)
-        TRY(catch_thread(follower, process_id_of(caller), caller, &repeater));
-    if (!repeater)
-        open_filter_release(follower->job.keeper->listener, held);
-    return NULL;
-}
-
 static struct pevkit_error *take_held_call(struct follower *follower)
 {
     int listener = follower->job.keeper->listener;
     struct seccomp_notif *held = follower->job.keeper->call;
     if (!open_filter_receive(listener, held))
         return NULL;
-    if (!system_call_opens_event(held->data.arch, (uint32_t)held->data.nr))
-        return make_way(follower, held);
     pid_t tid = (pid_t)held->pid;
     struct thread *thread = find_thread(follower, tid);
     if (thread && thread->is_in_open) {
@@ -182,7 +127,9 @@ static struct pevkit_error *take_held_call(struct follower *follower)
         open_filter_release(listener, held);
         return NULL;
     }
-    pid_t pid = process_id_of(tid);
+    pid_t pid;
+    if (!task_read_process(tid, &pid))
+        pid = tid;
     /* The interruption withdraws the call, and the kernel makes it again under our eyes. */
     TRY(catch_thread(follower, pid, tid, &thread));
     if (thread) {
@@ -196,8 +143,8 @@ static struct pevkit_error *take_held_call(struct follower *follower)
     return error;
 }
 
-/* A thread on loan must be free by then: an exec would lose a setuid program's privilege. */
-static bool ends_business(const struct __ptrace_syscall_info *call)
+/* Under ptrace an exec would lose a setuid program's privilege, and another tracer would fail. */
+static bool must_run_untraced(const struct __ptrace_syscall_info *call)
 {
     uint64_t number = call->entry.nr;
     return !system_call_is_native(call->arch) || number == SYS_execve || number == SYS_execveat ||
@@ -210,7 +157,7 @@ static void enter_call(struct thread *thread, const struct __ptrace_syscall_info
     thread->is_in_open = system_call_opens_event(call->arch, call->entry.nr);
     if (thread->is_in_open)
         return;
-    if (ends_business(call)) {
+    if (must_run_untraced(call)) {
         thread->patience = 0;
         probe_finder_keep_all(&process_of(thread)->probes);
         return;
@@ -238,10 +185,13 @@ static struct pevkit_error *leave_open(struct follower *follower, struct thread 
     return catch_siblings(follower, thread);
 }
 
-static void hide_interruption(struct thread *thread)
+/* Neither the filter's wait nor our interruption may reach the program as EINTR. */
+static void hide_interruption(struct thread *thread, bool left_open)
 {
-    if (thread->was_interrupted)
-        resume_interrupted_wait(thread->traced.tid);
+    if (left_open && thread->patience)
+        tracee_replace_failure(thread->traced.tid, TRACEE_RESTART_IF_ASKED, TRACEE_RESTART_ALWAYS);
+    else if (thread->was_interrupted && !left_open)
+        tracee_replace_failure(thread->traced.tid, EINTR, TRACEE_RESTART_UNLESS_HANDLED);
     thread->was_interrupted = false;
 }
 
@@ -254,9 +204,10 @@ static struct pevkit_error *handle_call_stop(struct follower *follower, struct t
         enter_call(thread, &call);
         return NULL;
     }
-    if (thread->is_in_open)
-        return leave_open(follower, thread, call.exit.rval);
-    hide_interruption(thread);
+    bool left_open = thread->is_in_open;
+    if (left_open)
+        TRY(leave_open(follower, thread, call.exit.rval));
+    hide_interruption(thread, left_open);
     return NULL;
 }
 
@@ -268,95 +219,49 @@ static bool has_forked(const struct thread *thread)
            !task_read_process((pid_t)tid, &pid) || pid != thread->traced.process->pid;
 }
 
-static void resume(struct follower *follower, struct thread *thread, struct tracee_stop stop)
-{
-    bool has_business =
-        process_of(thread)->has_every_thread || thread->patience || thread->is_in_open;
-    enum tracee_pace pace = has_business ? TRACEE_RUN_TO_SYSCALL : TRACEE_RUN;
-    if (!has_business && (thread->is_on_loan || !follower->keeps_threads_seized))
-        pace = TRACEE_DETACH;
-    else if (stop.kind == TRACEE_GROUP_STOP)
-        pace = TRACEE_STAY_STOPPED;
-    tracee_resume(thread->traced.tid, pace, stop.signal);
-    if (!has_business)
-        forget_thread(follower, thread);
-}
-
 static struct pevkit_error *handle_stop(struct follower *follower, struct thread *thread,
                                         struct tracee_stop stop)
 {
     struct process *process = process_of(thread);
-    bool is_starved = false;
     if (stop.kind == TRACEE_SYSCALL)
         TRY(handle_call_stop(follower, thread));
-    else if (stop.kind == TRACEE_SIGNAL)
-        TRY(signal_stop_handle(&follower->signals, thread->traced.tid, &is_starved));
     else if (stop.kind == TRACEE_INTERRUPTED)
-        hide_interruption(thread);
-    if (is_starved)
-        let_go_soon(thread);
-    if (process->has_every_thread && (!process->probes.undecided_count || thread->must_go ||
-                                      (stop.kind == TRACEE_CLONED && has_forked(thread))))
+        hide_interruption(thread, thread->patience == PATIENCE_IN_CALLS);
+    else if (stop.kind == TRACEE_CLONED && has_forked(thread))
+        probe_finder_keep_all(&process->probes);
+
+    if (process->has_every_thread && !process->probes.undecided_count)
         release_siblings(thread);
-    resume(follower, thread, stop);
-    return NULL;
-}
-
-/* A debugger in another pid namespace would ask for the thread by an id that we do not know. */
-static bool has_another_id(pid_t tid, struct tracee_stop stop)
-{
-    siginfo_t details;
-    return (stop.kind == TRACEE_INTERRUPTED || stop.kind == TRACEE_GROUP_STOP) &&
-           tracee_signal_details(tid, &details) && details.si_pid != tid;
-}
-
-static struct pevkit_error *handle_report(struct follower *follower,
-                                          const struct task_report *report)
-{
-    pid_t tid = report->tid;
-    struct tracee_stop stop = tracee_classify(report->status);
-    struct thread *thread = find_thread(follower, tid);
-    if (stop.kind == TRACEE_ENDED) {
-        session_note_collected(follower->job.session, tid, report->status, &report->usage);
-        signal_history_forget(&follower->signals, tid);
-        if (thread)
-            forget_thread(follower, thread);
-        return NULL;
+    if (process->has_every_thread || thread->patience || thread->is_in_open) {
+        tracee_resume(thread->traced.tid,
+                      stop.kind == TRACEE_GROUP_STOP ? TRACEE_STAY_STOPPED : TRACEE_RUN_TO_SYSCALL,
+                      stop.signal);
+    } else {
+        tracee_resume(thread->traced.tid, TRACEE_DETACH, stop.signal);
+        forget_thread(follower, thread);
     }
-    /* Its process matters only if we have business with that. */
-    if (!thread)
-        TRY(add_thread(follower, follower->table.threads.count ? process_id_of(tid) : tid, tid,
-                       &thread));
-    thread->is_on_loan |= has_another_id(tid, stop);
-    return handle_stop(follower, thread, stop);
+    return NULL;
 }
 
 static struct pevkit_error *take_reports(struct follower *follower)
 {
-    for (struct task_report report;;) {
-        TRY(report_reader_next(&follower->reports, &report));
-        if (!report.tid)
-            return NULL;
-        TRY(handle_report(follower, &report));
+    int flags = __WALL | WNOHANG | (follower->collects_orphans ? 0 : __WNOTHREAD);
+    int status;
+    struct rusage usage;
+    for (pid_t tid; (tid = wait4(-1, &status, flags, &usage)) > 0;) {
+        struct tracee_stop stop = tracee_classify(status);
+        struct thread *thread = find_thread(follower, tid);
+        if (stop.kind == TRACEE_ENDED) {
+            session_note_collected(follower->job.session, tid, status, &usage);
+            if (thread)
+                forget_thread(follower, thread);
+            continue;
+        }
+        pid_t pid;
+        if (!thread)
+            TRY(add_thread(follower, task_read_process(tid, &pid) ? pid : tid, tid, &thread));
+        TRY(handle_stop(follower, thread, stop));
     }
-}
-
-/* The start waits for the exec, and before that the command may stop for us. */
-static void *start_on_thread(void *argument)
-{
-    struct follower *follower = argument;
-    follower->start_error = pevkit_session_start(follower->job.session);
-    follower->has_started = true;
-    return NULL;
-}
-
-static struct pevkit_error *start_command(struct follower *follower)
-{
-    follower->keeps_threads_seized =
-        TRACEE_FAILURES_ARE_REPLACEABLE && follower->job.may_trace_exec &&
-        tracee_seize(pevkit_session_command_pid(follower->job.session), TRACE_OPTIONS);
-    TRY(thread_start(&follower->starter, start_on_thread, follower));
-    follower->has_starter = true;
     return NULL;
 }
 
@@ -371,10 +276,8 @@ static struct pevkit_error *follow(struct follower *follower)
     struct pollfd sources[] = {{follower->job.keeper->listener, POLLIN, 0},
                                {stops, POLLIN, 0},
                                {pevkit_session_fd(follower->job.session), POLLIN, 0}};
-    TRY(start_command(follower));
     for (;;) {
-        bool has_tracees = follower->keeps_threads_seized || follower->table.threads.count;
-        if (poll(sources, COUNT_OF(sources), has_tracees ? RECHECK_MS : -1) < 0)
+        if (poll(sources, COUNT_OF(sources), follower->table.threads.count ? RECHECK_MS : -1) < 0)
             continue;
         struct signalfd_siginfo unused;
         if (sources[1].revents)
@@ -384,8 +287,7 @@ static struct pevkit_error *follow(struct follower *follower)
         if (sources[0].revents & POLLHUP)
             sources[0].fd = -1;
         TRY(take_reports(follower));
-        if (sources[2].revents && follower->has_started &&
-            pevkit_session_has_ended(follower->job.session))
+        if (sources[2].revents && pevkit_session_has_ended(follower->job.session))
             return NULL;
     }
 }
@@ -402,16 +304,11 @@ struct pevkit_error *follower_run(const struct follower_job *job, bool collects_
 {
     struct follower follower = {
         .job = *job,
-        .reports = {.collects_orphans = collects_orphans},
+        .collects_orphans = collects_orphans,
         .table = {.thread_size = sizeof(struct thread), .process_size = sizeof(struct process)}};
     TRY(thread_run(follow_on_thread, &follower));
-    if (follower.has_starter)
-        pthread_join(follower.starter, NULL);
     hash_map_for_each(slot, &follower.table.processes)
         probe_finder_keep_all(&((struct process *)slot->pointer)->probes);
     thread_table_deinit(&follower.table);
-    signal_history_deinit(&follower.signals);
-    report_reader_deinit(&follower.reports);
-    AUTO(pevkit_error) struct pevkit_error *error = follower.error;
-    return follower.start_error ?: TAKE(error);
+    return follower.error;
 }

@@ -29,10 +29,6 @@ void thread_init_urgent_lock(pthread_mutex_t *lock);
 /* Moves the calling thread to a CPU, and leaves its affinity as it was. */
 void thread_move(int cpu);
 
-/*
- * Raises the calling thread's priority until `_deinit`, if this user may. Among hundreds of busy
- * threads, an equal share of the CPUs is too little to keep up with their records.
- */
 struct precedence {
     bool is_taken;
     int former_niceness;
@@ -41,6 +37,13 @@ struct precedence {
 struct precedence precedence_take(void);
 void precedence_deinit(struct precedence *precedence);
 DEFINE_AUTO_VALUE(precedence)
+
+/*
+ * Raises the calling thread's priority until the scope ends, if this user may. Among hundreds of
+ * busy threads, an equal share of the CPUs is too little to keep up with their records.
+ */
+#define WITH_PRECEDENCE                                                                            \
+    __attribute__((unused)) AUTO(precedence) struct precedence precedence_ = precedence_take()
 
 /* Has the calling thread preempt others when it wakes, as far as this user may. */
 void thread_run_promptly(void);

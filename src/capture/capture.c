@@ -191,7 +191,7 @@ struct pevkit_error *pevkit_capture_run(struct pevkit_capture *capture)
     if (!capture->recorder)
         return error_new(PEVKIT_ERROR_USAGE, "the capture has not been started");
     struct source *source = capture->source;
-    AUTO(precedence) struct precedence precedence = precedence_take();
+    WITH_PRECEDENCE;
     AUTO(pevkit_error) struct pevkit_error *error = record_until_the_end(capture);
     TRY(source->methods->disable(source));
     TRY(TAKE(error));

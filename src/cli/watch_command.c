@@ -57,7 +57,7 @@ static void print_notices(struct watch_run *run)
 static struct pevkit_error *watch_until_the_end(struct watch_run *run,
                                                 struct pevkit_watcher *watcher)
 {
-    AUTO(precedence) struct precedence precedence = precedence_take();
+    WITH_PRECEDENCE;
     for (bool more = true; more;) {
         print_notices(run);
         TRY(pevkit_watcher_step(watcher, &more));

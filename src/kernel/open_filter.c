@@ -5,72 +5,51 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-/* The calls in each calling convention that this kernel may offer, our own open first. */
-static const struct held_call {
+/* The call in each calling convention that this kernel may offer, our own first. */
+static const struct {
     uint32_t architecture;
     uint32_t number;
-    bool is_ptrace;
-} held_calls[] = {
+} conventions[] = {
 #if defined(__x86_64__)
-    {AUDIT_ARCH_X86_64, SYS_perf_event_open, false},
-    {AUDIT_ARCH_X86_64, SYS_perf_event_open | __X32_SYSCALL_BIT, false},
-    {AUDIT_ARCH_I386, 336, false},
-    {AUDIT_ARCH_X86_64, SYS_ptrace, true},
-    {AUDIT_ARCH_X86_64, 521 | __X32_SYSCALL_BIT, true},
-    {AUDIT_ARCH_I386, 26, true},
+    {AUDIT_ARCH_X86_64, SYS_perf_event_open},
+    {AUDIT_ARCH_X86_64, SYS_perf_event_open | __X32_SYSCALL_BIT},
+    {AUDIT_ARCH_I386, 336},
 #elif defined(__aarch64__)
-    {AUDIT_ARCH_AARCH64, SYS_perf_event_open, false},
-    {AUDIT_ARCH_ARM, 364, false},
+    {AUDIT_ARCH_AARCH64, SYS_perf_event_open},
+    {AUDIT_ARCH_ARM, 364},
 #else
-    {AUDIT_ARCH_PPC64LE, SYS_perf_event_open, false},
+    {AUDIT_ARCH_PPC64LE, SYS_perf_event_open},
 #endif
 };
 
 bool system_call_is_native(uint32_t architecture)
 {
-    return architecture == held_calls[0].architecture;
-}
-
-static const struct held_call *find_held_call(uint32_t architecture, uint64_t number)
-{
-    for (size_t i = 0; i < COUNT_OF(held_calls); i++)
-        if (held_calls[i].architecture == architecture && held_calls[i].number == number)
-            return &held_calls[i];
-    return NULL;
-}
-
-bool system_call_is_held(uint32_t architecture, uint64_t number)
-{
-    return find_held_call(architecture, number) != NULL;
+    return architecture == conventions[0].architecture;
 }
 
 bool system_call_opens_event(uint32_t architecture, uint64_t number)
 {
-    const struct held_call *call = find_held_call(architecture, number);
-    return call && !call->is_ptrace;
+    for (size_t i = 0; i < COUNT_OF(conventions); i++)
+        if (conventions[i].architecture == architecture && conventions[i].number == number)
+            return true;
+    return false;
 }
 
-/* It looks at no argument but ptrace's, so the kernel caches the verdict for all other calls. */
+/* It looks at no argument, so the kernel caches the verdict for all other calls. */
 static int add_filter(void)
 {
     enum {
-        STEPS = 9
+        STEPS = 5
     };
-    struct sock_filter program[COUNT_OF(held_calls) * STEPS + 1];
-    for (size_t i = 0; i < COUNT_OF(held_calls); i++) {
-        const struct held_call *call = &held_calls[i];
+    struct sock_filter program[COUNT_OF(conventions) * STEPS + 1];
+    for (size_t i = 0; i < COUNT_OF(conventions); i++) {
         const struct sock_filter test[STEPS] = {
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call->architecture, 0, 7),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, conventions[i].architecture, 0, 3),
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call->number, call->is_ptrace ? 0 : 4, 5),
-            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PTRACE_TRACEME, 2, 0),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PTRACE_ATTACH, 1, 0),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PTRACE_SEIZE, 0, 1),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, conventions[i].number, 0, 1),
             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
         };
         memcpy(&program[i * STEPS], test, sizeof test);

@@ -1,7 +1,4 @@
-/*
- * A seccomp filter that holds each perf_event_open until a listener answers. On x86-64, where the
- * listener may be tracing any thread, it also holds the ptrace calls that start a trace.
- */
+/* A seccomp filter that holds each perf_event_open, and no other call, until a listener answers. */
 #pragma once
 
 #include "base/error.h"
@@ -25,4 +22,3 @@ bool open_filter_is_in_use(int listener);
 /* `architecture` is an AUDIT_ARCH_* value. */
 bool system_call_is_native(uint32_t architecture);
 bool system_call_opens_event(uint32_t architecture, uint64_t number);
-bool system_call_is_held(uint32_t architecture, uint64_t number);

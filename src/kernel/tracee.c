@@ -195,25 +195,15 @@ bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
     return transfer(tid, address, (uint8_t *)bytes, size, true);
 }
 
-bool tracee_left_call(pid_t tid, uint64_t *number)
-{
-    *number = UINT64_MAX;
-#ifdef __x86_64__
-    /* Unlike a register set, these words have the same place for a 32-bit tracee. */
-    call(PTRACE_PEEKUSER, tid, offsetof(machine_registers, orig_rax), (uintptr_t)number);
-#else
-    (void)tid;
-#endif
-    return (int64_t)*number >= 0;
-}
-
 void tracee_replace_failure(pid_t tid, int errnum, int replacement)
 {
 #ifdef __x86_64__
-    uint64_t number;
+    /* Unlike a register set, these words have the same place for a 32-bit tracee. */
+    long number = -1;
     long result = 0;
+    call(PTRACE_PEEKUSER, tid, offsetof(machine_registers, orig_rax), (uintptr_t)&number);
     call(PTRACE_PEEKUSER, tid, offsetof(machine_registers, rax), (uintptr_t)&result);
-    if (result == -errnum && tracee_left_call(tid, &number))
+    if (number >= 0 && result == -errnum)
         call(PTRACE_POKEUSER, tid, offsetof(machine_registers, rax), (uintptr_t)-replacement);
 #else
     (void)tid, (void)errnum, (void)replacement;

@@ -89,17 +89,8 @@ enum {
     TRACEE_RESTART_UNLESS_HANDLED = 514
 };
 
-/* Only x86-64 still knows, at the stop for a signal, which call that has cut short. */
-#ifdef __x86_64__
-#define TRACEE_FAILURES_ARE_REPLACEABLE true
-#else
-#define TRACEE_FAILURES_ARE_REPLACEABLE false
-#endif
-
-/* Whether a stopped thread has just left a system call, and which. */
-MUST_USE bool tracee_left_call(pid_t tid, uint64_t *number);
-
-/* Changes how that call failed. */
+/* Changes how the call that a stopped thread has just left failed. Only x86-64 allows it this late.
+ */
 void tracee_replace_failure(pid_t tid, int errnum, int replacement);
 
 #ifdef __aarch64__

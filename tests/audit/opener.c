@@ -2,13 +2,11 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <linux/filter.h>
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -179,148 +177,6 @@ static void busy(void)
         pthread_join(threads[i], NULL);
 }
 
-/* Returns once the thread is in one of the states, as /proc names them, or has gone. */
-static void await_state(pid_t id, const char *wanted)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/stat", id);
-    for (char state = '?'; !strchr(wanted, state); sched_yield()) {
-        FILE *file = fopen(path, "r");
-        if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
-            state = wanted[0];
-        if (file)
-            fclose(file);
-    }
-}
-
-static void stop_auditor(void)
-{
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "/proc/%d/task/*", getppid());
-    kill(getppid(), SIGSTOP);
-    glob_t threads;
-    while (glob(pattern, 0, NULL, &threads) != 0)
-        sched_yield();
-    for (size_t i = 0; i < threads.gl_pathc; i++)
-        await_state((pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10), "T");
-    globfree(&threads);
-}
-
-static atomic_int step;
-
-static void await_step(int wanted)
-{
-    while (step < wanted)
-        sched_yield();
-}
-
-static void note_handled(int signal)
-{
-    (void)signal;
-    step = 3;
-}
-
-static void *signal_first_thread(void *unused)
-{
-    step = 1;
-    await_step(2);
-    await_state(getpid(), "S");
-    must(tgkill(getpid(), getpid(), SIGUSR1));
-    await_state(getpid(), "t");
-    kill(getppid(), SIGCONT);
-    return unused;
-}
-
-/* With the auditor stopped, a signal withdraws the first open before it is heard of. */
-static void withdrawn(void)
-{
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_handled}, NULL);
-    pthread_t thread;
-    pthread_create(&thread, NULL, signal_first_thread, NULL);
-    await_step(1);
-    stop_auditor();
-    step = 2;
-    struct perf_event_attr attr = software(PERF_COUNT_SW_PAGE_FAULTS);
-    long fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-    kill(getppid(), SIGCONT);
-    must(fd);
-    must(step - 3);
-}
-
-/* Only a traced process is woken by a signal that it ignores. */
-static void ignoring(void)
-{
-    int ends[2];
-    must(pipe(ends));
-    int poll_set = (int)must(epoll_create1(0));
-    struct epoll_event ready = {.events = EPOLLIN};
-    must(epoll_ctl(poll_set, EPOLL_CTL_ADD, ends[0], &ready));
-    if (must(fork()) == 0) {
-        await_state(getppid(), "S");
-        kill(getppid(), SIGWINCH);
-        await_state(getppid(), "SZ");
-        _exit(write(ends[1], "", 1) != 1);
-    }
-    must(epoll_wait(poll_set, &ready, 1, -1));
-}
-
-/* Like a timer that is faster than the tracer, this has the next signal ready on its return. */
-static void raise_while_traced(int signal)
-{
-    char status[4096] = "";
-    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    must(read(fd, status, sizeof status - 1));
-    close(fd);
-    if (!strstr(status, "TracerPid:\t0\n"))
-        raise(signal);
-}
-
-static void flooded(void)
-{
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = raise_while_traced}, NULL);
-    raise(SIGUSR1);
-    one();
-}
-
-/* Attaches to a child in each way, and to the parent from a child, as LeakSanitizer does. */
-static void attaching(void)
-{
-    for (int seizes = 0; seizes < 2; seizes++) {
-        pid_t child = (pid_t)must(fork());
-        if (child == 0)
-            _exit(pause());
-        long result = ptrace(seizes ? PTRACE_SEIZE : PTRACE_ATTACH, child, 0, 0);
-        kill(child, SIGKILL);
-        must(result);
-    }
-    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-    pid_t child = (pid_t)must(fork());
-    if (child == 0)
-        _exit(ptrace(PTRACE_SEIZE, getppid(), 0, 0) != 0);
-    int status;
-    must(waitpid(child, &status, 0));
-    must(-status);
-    one();
-}
-
-static void stopping(void)
-{
-    pid_t child = (pid_t)must(fork());
-    if (child == 0)
-        _exit(raise(SIGSTOP));
-    int status;
-    must(waitpid(child, &status, WUNTRACED));
-    must(WIFSTOPPED(status) ? kill(child, SIGCONT) : -1);
-    must(waitpid(child, &status, 0));
-    must(-status);
-}
-
-static void secretive(void)
-{
-    must(prctl(PR_SET_DUMPABLE, 0));
-    syscall(SYS_perf_event_open, (struct perf_event_attr[]){software(999)}, 0, -1, -1, 0);
-}
-
 static void traced(void)
 {
     pid_t child = (pid_t)must(fork());
@@ -349,56 +205,6 @@ static void orphan(void)
         pthread_join(threads[i], NULL);
     one();
     puts("survived");
-}
-
-static volatile sig_atomic_t handled;
-
-static void count_signal(int signal)
-{
-    (void)signal;
-    handled++;
-}
-
-static void *kill_auditor(void *unused)
-{
-    await_step(1);
-    kill(getppid(), SIGKILL);
-    return unused;
-}
-
-/* Has the auditor killed while that passes on one signal after another. */
-static void bereaved(void)
-{
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
-    pid_t parent = getppid();
-    pthread_t thread;
-    pthread_create(&thread, NULL, kill_auditor, NULL);
-    int raised = 0;
-    for (; getppid() == parent; raised++) {
-        step = raised >= 20;
-        raise(SIGUSR1);
-    }
-    printf("%d lost\n", raised - handled);
-}
-
-static void *raise_until_done(void *unused)
-{
-    while (!step)
-        raise(SIGUSR1);
-    return unused;
-}
-
-/* The kernel offers a tracer its newest threads first, and these always have a stop to offer. */
-static void crowded(void)
-{
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
-    pthread_t threads[16];
-    for (size_t i = 0; i < 16; i++)
-        pthread_create(&threads[i], NULL, raise_until_done, NULL);
-    one();
-    step = 1;
-    for (size_t i = 0; i < 16; i++)
-        pthread_join(threads[i], NULL);
 }
 
 /* Runs the operands with perf_event_open refused, as a container does. */
@@ -433,29 +239,21 @@ static void narrow(void)
 #endif
 }
 
+static void secretive(void)
+{
+    must(prctl(PR_SET_DUMPABLE, 0));
+    syscall(SYS_perf_event_open, (struct perf_event_attr[]){software(999)}, 0, -1, -1, 0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"one", one},
-                {"group", group},
-                {"faulty", faulty},
-                {"probes", probes},
-                {"busy", busy},
-                {"traced", traced},
-                {"orphan", orphan},
-                {"blocked", blocked},
-                {"narrow", narrow},
-                {"withdrawn", withdrawn},
-                {"crowded", crowded},
-                {"bereaved", bereaved},
-                {"launching", launching},
-                {"flooded", flooded},
-                {"ignoring", ignoring},
-                {"attaching", attaching},
-                {"stopping", stopping},
-                {"secretive", secretive}};
+    } ways[] = {
+        {"one", one},       {"group", group},         {"faulty", faulty},      {"probes", probes},
+        {"busy", busy},     {"traced", traced},       {"orphan", orphan},      {"blocked", blocked},
+        {"narrow", narrow}, {"launching", launching}, {"secretive", secretive}};
     operands = argv + 2;
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) == 0) {

@@ -1,7 +1,5 @@
 /* `pevkit attr -- COMMAND`, and the dumps. */
 #include "event/trial.h"
-#include "kernel/sysctl.h"
-#include "kernel/tracee.h"
 #include "support/shell.h"
 #include <pevkit.h>
 #include <sys/wait.h>
@@ -80,46 +78,6 @@ TEST(each_call_is_seen_once_among_threads_and_signals)
     }
 }
 
-TEST(a_signal_does_not_make_an_open_fail)
-{
-    if (!TRACEE_FAILURES_ARE_REPLACEABLE || sysctl_number("kernel/yama/ptrace_scope", 0) > 1)
-        skip_because("it needs x86-64, and the right to trace");
-    json_t *events = events_of(shell_unprivileged(AUDIT "-- opener withdrawn"));
-    assert_int_equal(json_array_size(events), 1);
-    assert_string_equal(text_at(events, 0, "result"), "opened");
-    assert_int_equal(number_at(events, 0, "calls"), 1);
-}
-
-TEST(ignored_signals_and_job_control_pass_unnoticed)
-{
-    shell_ok("pevkit attr -- opener ignoring && pevkit attr -- opener stopping");
-}
-
-TEST(a_flood_of_signals_does_not_starve_the_program)
-{
-    assert_string_equal(text_at(events_of(shell(AUDIT "-- opener flooded")), 0, "result"),
-                        "opened");
-}
-
-TEST(threads_that_stop_all_the_time_do_not_starve_another)
-{
-    assert_string_equal(text_at(events_of(shell(AUDIT "-- opener crowded")), 0, "result"),
-                        "opened");
-}
-
-TEST(a_program_may_attach_to_its_relatives)
-{
-    json_t *events = events_of(shell_unprivileged(AUDIT "--dump dump -- opener attaching"));
-    assert_string_equal(text_at(events, 0, "result"), "opened");
-}
-
-TEST(a_program_may_attach_in_another_pid_namespace)
-{
-    if (shell("unshare -pf true").status != 0)
-        skip_because("pid namespaces are not allowed");
-    shell_ok("pevkit attr -- unshare -pf sh -c 'opener attaching && true'");
-}
-
 TEST(an_attr_that_cannot_be_read_is_not_explained)
 {
     struct shell_result result = shell_unprivileged(AUDIT "-- opener secretive");
@@ -158,7 +116,7 @@ TEST(a_32_bit_call_is_seen)
 TEST(the_command_keeps_its_streams_signals_and_status)
 {
     static const char command[] =
-        "sh -c 'cat; ls /proc/self/fd; exec grep -E \"^Sig[BI]\" /proc/self/status'";
+        "sh -c 'cat; ls /proc/self/fd; exec grep -E \"^(Sig[BI]|Tracer)\" /proc/self/status'";
     assert_string_equal(shell_ok("echo in | pevkit attr -- %s | " STANDARD_SIGNALS, command).out,
                         shell_ok("echo in | %s | " STANDARD_SIGNALS, command).out);
     assert_int_equal(shell("pevkit attr -- sh -c 'exit 7'").status, 7);
@@ -174,12 +132,6 @@ TEST(opens_work_after_pevkit_is_killed)
         assert_string_equal(
             shell("pevkit attr %s -- opener orphan | cat", round % 2 ? "--dump dump" : "").out,
             "survived\n");
-}
-
-TEST(no_signal_is_lost_when_pevkit_is_killed)
-{
-    for (int round = 0; round < 6; round++)
-        assert_string_equal(shell("pevkit attr -- opener bereaved | cat").out, "0 lost\n");
 }
 
 TEST(opens_work_in_a_daemon_that_outlives_the_audit)
@@ -354,17 +306,11 @@ TEST(the_librarys_refusals_know_the_leader)
 
 TEST_MAIN(CASE(copies_for_each_cpu_are_folded), CASE(refusals_and_misleading_attrs_are_explained),
           CASE(bits_are_shown_by_name), CASE(each_call_is_seen_once_among_threads_and_signals),
-          CASE(a_signal_does_not_make_an_open_fail),
-          CASE(ignored_signals_and_job_control_pass_unnoticed),
-          CASE(a_flood_of_signals_does_not_starve_the_program),
-          CASE(threads_that_stop_all_the_time_do_not_starve_another),
-          CASE(a_program_may_attach_to_its_relatives),
-          CASE(a_program_may_attach_in_another_pid_namespace),
           CASE(an_attr_that_cannot_be_read_is_not_explained),
-          CASE(only_events_that_nobody_used_are_probes),
-          CASE(letting_a_command_go_uses_the_events_that_wait_for_it), CASE(a_32_bit_call_is_seen),
+          CASE(letting_a_command_go_uses_the_events_that_wait_for_it),
+          CASE(only_events_that_nobody_used_are_probes), CASE(a_32_bit_call_is_seen),
           CASE(the_command_keeps_its_streams_signals_and_status),
-          CASE(opens_work_after_pevkit_is_killed), CASE(no_signal_is_lost_when_pevkit_is_killed),
+          CASE(opens_work_after_pevkit_is_killed),
           CASE(opens_work_in_a_daemon_that_outlives_the_audit),
           CASE(the_library_leaves_no_process_behind), CASE(a_program_may_use_ptrace),
           CASE(other_filters_are_reported), CASE(setuid_programs_are_named_or_keep_their_privilege),

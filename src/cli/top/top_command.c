@@ -79,7 +79,7 @@ static struct pevkit_error *show(struct pevkit_session *session, struct pevkit_l
         message_print_notices(pevkit_live_notices(live), 0);
     else
         TRY(screen_init(&browser.screen));
-    AUTO(precedence) struct precedence precedence = precedence_take();
+    WITH_PRECEDENCE;
     uint64_t next_refresh =
         clock_now_ns() + (out ? interval_ns : MINIMUM(interval_ns, FIRST_REFRESH_NS));
     while (!browser.quit && !pevkit_session_has_ended(session)) {
