@@ -28,7 +28,7 @@ TEST(the_lines_and_events_of_an_expectation)
 {
     write_text_file("expected", format("[event]\nconfig=%016384d\n", 0));
     assert_refused("attr --expect expected -- true", "longer than 16.0 KB");
-    shell_ok("seq -f '[event-%%.0f]\noptional=1\ngroup_fd=-1' 16384 > expected");
+    shell_ok("seq -f '[event-%%.0f]\noptional=1' 16384 > expected");
     capped(0, "attr --expect expected -- true");
     shell_ok("echo '[event]' >> expected");
     assert_refused("attr --expect expected -- true", "more than 16,384 events");
