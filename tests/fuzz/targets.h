@@ -14,6 +14,7 @@ const struct fuzz_target *fuzz_target_named(const char *name);
 
 void fuzz_recording(const uint8_t *bytes, size_t size);
 void fuzz_binary(const uint8_t *bytes, size_t size);
+void fuzz_events(const uint8_t *bytes, size_t size);
 void fuzz_text(const uint8_t *bytes, size_t size);
 void fuzz_jit(const uint8_t *bytes, size_t size);
 void fuzz_settings(const uint8_t *bytes, size_t size);

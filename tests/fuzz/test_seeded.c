@@ -71,9 +71,14 @@ TEST(binaries)
     fuzz("binary", 600);
 }
 
+TEST(event_names)
+{
+    fuzz("events", 400);
+}
+
 TEST(typed_text)
 {
-    fuzz("text", 2000);
+    fuzz("text", 1600);
 }
 
 TEST(generated_code)
@@ -86,5 +91,5 @@ TEST(expectations_and_baselines)
     fuzz("settings", 1000);
 }
 
-TEST_MAIN(CASE(recordings), CASE(binaries), CASE(typed_text), CASE(generated_code),
-          CASE(expectations_and_baselines))
+TEST_MAIN(CASE(recordings), CASE(binaries), CASE(event_names), CASE(typed_text),
+          CASE(generated_code), CASE(expectations_and_baselines))

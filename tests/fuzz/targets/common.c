@@ -7,11 +7,9 @@
 
 const struct fuzz_target *fuzz_target_named(const char *name)
 {
-    static const struct fuzz_target targets[] = {{"recording", fuzz_recording},
-                                                 {"binary", fuzz_binary},
-                                                 {"text", fuzz_text},
-                                                 {"jit", fuzz_jit},
-                                                 {"settings", fuzz_settings}};
+    static const struct fuzz_target targets[] = {
+        {"recording", fuzz_recording}, {"binary", fuzz_binary}, {"events", fuzz_events},
+        {"text", fuzz_text},           {"jit", fuzz_jit},       {"settings", fuzz_settings}};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (text_equal(targets[i].name, name))
             return &targets[i];

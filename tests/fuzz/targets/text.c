@@ -108,18 +108,28 @@ static struct pevkit_error *demangle(const char *text)
     return json_print_part(fuzz_terminal(), json_text(readable));
 }
 
+static void parse_with(struct pevkit_error *(*parser)(const char *), const uint8_t *bytes,
+                       size_t size)
+{
+    AUTO_FREE char *text = strndup((const char *)bytes, size);
+    AUTO(pevkit_error) struct pevkit_error *error = parser(text);
+    if (error)
+        text_print(fuzz_terminal(), pevkit_error_message(error));
+}
+
+/* A name may have sysfs, tracefs or a library searched, which would starve the other parsers. */
+void fuzz_events(const uint8_t *bytes, size_t size)
+{
+    parse_with(parse_events, bytes, size);
+}
+
 void fuzz_text(const uint8_t *bytes, size_t size)
 {
     static struct pevkit_error *(*const parsers[])(const char *) = {
-        ['e'] = parse_events,  ['w'] = parse_expression,   ['i'] = parse_condition,
-        ['n'] = parse_numbers, ['v'] = parse_view_options, ['k'] = parse_kernel_lists,
-        ['d'] = demangle};
+        ['w'] = parse_expression,   ['i'] = parse_condition,    ['n'] = parse_numbers,
+        ['v'] = parse_view_options, ['k'] = parse_kernel_lists, ['d'] = demangle};
     if (size > 0 && bytes[0] == 'K')
         fuzz_kernel_names(bytes + 1, size - 1);
-    if (size == 0 || bytes[0] >= COUNT_OF(parsers) || !parsers[bytes[0]])
-        return;
-    AUTO_FREE char *text = strndup((const char *)bytes + 1, size - 1);
-    AUTO(pevkit_error) struct pevkit_error *error = parsers[bytes[0]](text);
-    if (error)
-        text_print(fuzz_terminal(), pevkit_error_message(error));
+    if (size > 0 && bytes[0] < COUNT_OF(parsers) && parsers[bytes[0]])
+        parse_with(parsers[bytes[0]], bytes + 1, size - 1);
 }
