@@ -3,28 +3,6 @@
 #include "base/generic_event.h"
 #include "record/layout.h"
 
-/* Most nodes have one child or one entry at most, so the first of each is in no hash table. */
-struct raw_node {
-    uint32_t parent;
-    uint32_t site;
-    uint32_t first_child;
-    uint32_t first_entry; /* stale after a flush */
-    uint32_t named[2];    /* the profile's node, for a whole stack and a cut one; or NO_ID */
-};
-
-struct raw_entry {
-    uint32_t event;
-    struct placed_stack stack;
-    struct tally tally;
-    uint32_t named; /* from the flush: the profile's entry, or NO_ID if it was filtered out */
-};
-
-/* One frame of the previous stack, whose outer frames the next usually shares. */
-struct recent_frame {
-    struct stack_frame frame;
-    uint32_t node;
-};
-
 struct known_thread {
     const char *tracked_name;
     uint32_t id;
@@ -50,10 +28,8 @@ struct profile_builder {
     struct tracker *tracker;
     struct site_table *sites;
     uint32_t source;
-    INTERNED(struct raw_node) nodes;
-    INTERNED(struct raw_entry) entries;
+    struct raw_stacks raw;
     INTERNED(struct known_function) functions;
-    VECTOR(struct recent_frame) recent;  /* outermost first */
     VECTOR(struct known_thread) threads; /* by serial */
     VECTOR(uint32_t) events;             /* by index: the profile's id, plus 1 */
     VECTOR(struct frame_run) runs;       /* by site */
@@ -77,10 +53,8 @@ void profile_builder_destroy(struct profile_builder *builder)
 {
     if (!builder)
         return;
-    interned_deinit(&builder->nodes);
-    interned_deinit(&builder->entries);
+    raw_stacks_deinit(&builder->raw);
     interned_deinit(&builder->functions);
-    vector_deinit(&builder->recent);
     vector_deinit(&builder->threads);
     vector_deinit(&builder->events);
     vector_deinit(&builder->runs);
@@ -88,52 +62,6 @@ void profile_builder_destroy(struct profile_builder *builder)
     vector_deinit(&builder->unnamed_path);
     vector_deinit(&builder->moments);
     free(builder);
-}
-
-static bool same_frame(const struct stack_frame *a, const struct stack_frame *b)
-{
-    return a->location.offset == b->location.offset && a->location.module == b->location.module &&
-           a->is_return_address == b->is_return_address;
-}
-
-static struct pevkit_error *descend(struct profile_builder *builder, uint32_t site, uint32_t *node)
-{
-    const struct raw_node child = {*node, site, NO_ID, NO_ID, {NO_ID, NO_ID}};
-    if (*node == NO_ID)
-        return intern(&builder->nodes, site, node, child);
-    struct raw_node *parent = &builder->nodes.items[*node];
-    if (parent->first_child == NO_ID) {
-        TRY(interned_append(&builder->nodes, node, child));
-        builder->nodes.items[child.parent].first_child = *node;
-        return NULL;
-    }
-    *node = parent->first_child;
-    if (builder->nodes.items[*node].site == site)
-        return NULL;
-    return intern(&builder->nodes, site, node, child);
-}
-
-static struct pevkit_error *intern_stack(struct profile_builder *builder,
-                                         const struct sample_stack *stack, uint32_t *node)
-{
-    TRY(vector_reserve(&builder->recent, stack->count));
-    struct recent_frame *recent = builder->recent.items;
-    size_t shared = 0;
-    size_t most_shared = MINIMUM(stack->count, builder->recent.count);
-    while (shared < most_shared &&
-           same_frame(&recent[shared].frame, &stack->frames[stack->count - 1 - shared]))
-        shared++;
-    *node = shared ? recent[shared - 1].node : NO_ID;
-    if (shared == stack->count)
-        builder->sites->sites.items[builder->nodes.items[*node].site].samples++;
-    for (builder->recent.count = shared; builder->recent.count < stack->count;) {
-        size_t index = stack->count - 1 - builder->recent.count;
-        uint32_t site;
-        TRY(site_table_intern(builder->sites, stack, index, &site));
-        TRY(descend(builder, site, node));
-        recent[builder->recent.count++] = (struct recent_frame){stack->frames[index], *node};
-    }
-    return NULL;
 }
 
 static struct pevkit_error *intern_thread(struct profile_builder *builder,
@@ -164,27 +92,8 @@ struct pevkit_error *profile_builder_place(struct profile_builder *builder,
     if (!sample_filter_keeps_thread(filter, thread) || !sample_filter_keeps_module(filter, stack))
         return NULL;
     TRY(intern_thread(builder, thread, &placed->thread));
-    return stack->count ? intern_stack(builder, stack, &placed->node) : NULL;
-}
-
-static struct pevkit_error *intern_entry(struct profile_builder *builder, struct raw_entry entry,
-                                         uint32_t *id)
-{
-    if (entry.stack.node == NO_ID)
-        return intern(&builder->entries, stack, id, entry);
-    struct raw_node *node = &builder->nodes.items[entry.stack.node];
-    *id = node->first_entry;
-    if (*id >= builder->entries.count ||
-        builder->entries.items[*id].stack.node != entry.stack.node) {
-        TRY(interned_append(&builder->entries, id, entry));
-        node->first_entry = *id;
-        return NULL;
-    }
-    const struct raw_entry *first = &builder->entries.items[*id];
-    if (first->event == entry.event && first->stack.thread == entry.stack.thread &&
-        first->stack.end == entry.stack.end)
-        return NULL;
-    return intern(&builder->entries, stack, id, entry);
+    return stack->count ? raw_stacks_intern(&builder->raw, builder->sites, stack, &placed->node)
+                        : NULL;
 }
 
 struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, uint32_t event,
@@ -198,8 +107,8 @@ struct pevkit_error *profile_builder_add_stack(struct profile_builder *builder, 
     if (entry.stack.thread == NO_ID)
         return NULL;
     uint32_t id;
-    TRY(intern_entry(builder, entry, &id));
-    tally_add(&builder->entries.items[id].tally, tally);
+    TRY(raw_stacks_intern_entry(&builder->raw, entry, &id));
+    tally_add(&builder->raw.entries.items[id].tally, tally);
     builder->newest.entry = id;
     return NULL;
 }
@@ -313,7 +222,7 @@ static struct pevkit_error *descend_through_site(struct profile_builder *builder
 static struct pevkit_error *name_stack(struct profile_builder *builder, uint32_t raw, bool cut,
                                        uint32_t *node)
 {
-    struct raw_node *nodes = builder->nodes.items;
+    struct raw_node *nodes = builder->raw.nodes.items;
     builder->unnamed_path.count = 0;
     for (; raw != NO_ID && nodes[raw].named[cut] == NO_ID; raw = nodes[raw].parent)
         TRY(vector_push(&builder->unnamed_path, raw));
@@ -336,8 +245,8 @@ static struct pevkit_error *judge(struct profile_builder *builder,
         return NULL;
     struct root_search search = {0};
     for (uint32_t raw = placed->node; raw != NO_ID && !search.found;
-         raw = builder->nodes.items[raw].parent) {
-        uint32_t site = builder->nodes.items[raw].site;
+         raw = builder->raw.nodes.items[raw].parent) {
+        uint32_t site = builder->raw.nodes.items[raw].site;
         TRY(site_table_name(builder->sites, site));
         root_search_step(&search, &builder->sites->sites.items[site]);
     }
@@ -354,9 +263,9 @@ struct pevkit_error *profile_builder_name(struct profile_builder *builder,
     if (placed->thread == NO_ID)
         return NULL;
     bool kept;
-    TRY(site_table_is_kept(builder->sites,
-                           placed->node == NO_ID ? NO_ID : builder->nodes.items[placed->node].site,
-                           &builder->profile->settings.filter, &kept));
+    TRY(site_table_is_kept(
+        builder->sites, placed->node == NO_ID ? NO_ID : builder->raw.nodes.items[placed->node].site,
+        &builder->profile->settings.filter, &kept));
     if (!kept)
         return NULL;
     TRY(vector_extend_to(&builder->runs, builder->sites->sites.count));
@@ -397,7 +306,7 @@ static struct pevkit_error *flush_moments(struct profile_builder *builder)
     struct pevkit_profile *profile = builder->profile;
     TRY(vector_reserve(&profile->timeline, profile->timeline.count + builder->moments.count));
     vector_for_each(moment, &builder->moments) {
-        moment->entry = builder->entries.items[moment->entry].named;
+        moment->entry = builder->raw.entries.items[moment->entry].named;
         if (moment->entry != NO_ID)
             profile->timeline.items[profile->timeline.count++] = *moment;
     }
@@ -407,9 +316,9 @@ static struct pevkit_error *flush_moments(struct profile_builder *builder)
 
 struct pevkit_error *profile_builder_flush(struct profile_builder *builder)
 {
-    vector_for_each(entry, &builder->entries)
+    vector_for_each(entry, &builder->raw.entries)
         TRY(flush_entry(builder, entry));
     TRY(flush_moments(builder));
-    interned_deinit(&builder->entries);
+    interned_deinit(&builder->raw.entries);
     return NULL;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/model.h"
+#include "profile/raw_stacks.h"
 
 struct profile_builder;
 
@@ -30,13 +31,6 @@ MUST_USE struct pevkit_error *profile_builder_add_stack(struct profile_builder *
 /* Gives the stack that was just added its place in the profile's timeline, if there is one. */
 MUST_USE struct pevkit_error *profile_builder_add_time(struct profile_builder *builder,
                                                        struct profile_time time);
-
-/* A thread and a stack that are yet to be named. */
-struct placed_stack {
-    uint32_t thread; /* NO_ID if the filters leave it out */
-    uint32_t node;   /* NO_ID for a sample without even an IP */
-    enum stack_end end;
-};
 
 /* The steps of adding a stack, for a caller that learns the weights only at the end. */
 MUST_USE struct pevkit_error *profile_builder_place(struct profile_builder *builder,
