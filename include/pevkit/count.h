@@ -163,7 +163,8 @@ struct pevkit_overflow {
 /*
  * Calls `callback` each time that an event has counted `period` more; a period of 0 undoes that.
  * This installs a handler for the signal SIGRTMIN+2. The callback runs in that handler, on the
- * thread that opens the set, which must not block the signal for long.
+ * thread that opens the set, which must not block the signal for long. A clock counts in every
+ * mode, but a period of it that ends in an excluded mode gets no call.
  */
 PEVKIT_API struct pevkit_error *
 pevkit_set_on_overflow(struct pevkit_set *set, size_t index, uint64_t period,

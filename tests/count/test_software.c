@@ -1,6 +1,7 @@
 /* Event sets on the calling thread, with events that every machine has. */
 #include "base/clock.h"
 #include "count/sets.h"
+#include <sys/syscall.h>
 
 static volatile int watched;
 
@@ -144,6 +145,28 @@ TEST(each_period_calls_back_once)
     }
 }
 
+TEST(a_user_mode_clock_counts_kernel_time_but_never_calls_back_in_it)
+{
+    static char block[4 << 20];
+    AUTO_FCLOSE FILE *zeros = fopen("/dev/zero", "re");
+    assert_non_null(zeros);
+    struct pevkit_set *set = set_of("task-clock:u");
+    struct overflows seen = {0};
+    assert_ok(pevkit_set_on_overflow(set, 0, NS_PER_MS, note_overflow, &seen));
+    assert_ok(pevkit_set_start(set));
+    /* Not read(), whose buffer a sanitizer would check in user mode. */
+    for (uint64_t end = pevkit_virtual_ns() + 100 * NS_PER_MS; pevkit_virtual_ns() < end;)
+        assert_true(syscall(SYS_read, fileno(zeros), block, sizeof block) > 0);
+    struct pevkit_reading reading;
+    assert_ok(pevkit_set_stop(set, &reading));
+    assert_true(reading.value >= 90 * NS_PER_MS);
+    assert_in_range(seen.of_event[0], 0, reading.value / NS_PER_MS / 2);
+
+    assert_ok(pevkit_set_start(set));
+    for (size_t earlier = seen.of_event[0]; seen.of_event[0] < earlier + 10;)
+        spin_cpu_ms(1);
+}
+
 TEST(a_forked_child_cannot_disturb_its_parents_set)
 {
     struct pevkit_set *set = set_of(format("mem:%p/4:w:u", (void *)&watched));
@@ -183,5 +206,7 @@ TEST_MAIN(CASE(page_faults_are_the_pages_touched), CASE(clocks_lie_between_cpu_t
           CASE(any_order_of_calls_agrees_with_a_model), CASE(nothing_counts_while_stopped),
           CASE(events_can_be_removed_and_a_failed_add_changes_nothing),
           CASE(an_event_that_the_machine_lacks_never_reads_as_zero),
-          CASE(each_period_calls_back_once), CASE(a_forked_child_cannot_disturb_its_parents_set),
+          CASE(each_period_calls_back_once),
+          CASE(a_user_mode_clock_counts_kernel_time_but_never_calls_back_in_it),
+          CASE(a_forked_child_cannot_disturb_its_parents_set),
           CASE(the_timers_agree_with_each_other))
