@@ -150,6 +150,13 @@ TEST(only_the_measured_thread_reads_in_user_space)
     assert_exact(by_kernel[0], before[0], direct[0].value);
 }
 
+/* An emulator gets through these far sooner than through a tight loop. The loop adds under 2%. */
+static void run_nops(uint64_t count)
+{
+    for (; count >= 500; count -= 500)
+        __asm__ volatile(".rept 500; nop; .endr");
+}
+
 TEST(user_reads_cross_a_32_bit_wrap)
 {
     skip_unless_values_hold();
@@ -157,9 +164,9 @@ TEST(user_reads_cross_a_32_bit_wrap)
     const uint64_t step = 100000000;
     uint64_t values[2] = {0};
     for (uint64_t done = step; done < (UINT64_C(1) << 32) + step; done += step) {
-        run_instructions(step);
+        run_nops(step);
         assert_ok(pevkit_set_read_values(set, values));
-        assert_in_range(values[0], done, done + 1000000);
+        assert_in_range(values[0], done, done + done / 50);
     }
     struct pevkit_reading readings[2];
     assert_ok(pevkit_set_stop(set, readings));

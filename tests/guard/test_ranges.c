@@ -98,6 +98,13 @@ TEST(range_counts_reads_writes_and_both)
     assert_checks_pass("watch.range");
 }
 
+TEST(range_counts_each_cell_of_a_short_walk)
+{
+    for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++)
+        assert_int_equal(count_hits((struct trial){.access = access, .repeats = 2 * CELLS}),
+                         (access == PEVKIT_ACCESS_READ_WRITE ? 4 : 2) * CELLS);
+}
+
 TEST(range_counts_nothing_with_user_mode_excluded)
 {
     for (int access = PEVKIT_ACCESS_READ; access <= PEVKIT_ACCESS_READ_WRITE; access++)
@@ -140,5 +147,6 @@ TEST(a_blocked_call_outlives_the_watch)
 }
 
 TEST_MAIN(CASE(a_blocked_call_outlives_the_watch), CASE(range_counts_reads_writes_and_both),
+          CASE(range_counts_each_cell_of_a_short_walk),
           CASE(range_counts_nothing_with_user_mode_excluded),
           CASE(range_unaligned_reaches_past_the_next_boundary))

@@ -68,8 +68,11 @@ TEST(no_call_is_interrupted_or_cut_short)
 {
     static const char *const modes[] = {"waits", "transfers", "late-transfers", "datagrams",
                                         "ignored-signal"};
+    /* An emulated round is slow, and is interrupted many times. */
+    int rounds = getenv("PEVKIT_GUEST") ? 8 : 100;
     for (size_t i = 0; i < COUNT_OF(modes); i++)
-        assert_string_equal(shell_ok(RECORD "-F 4000 -- touchy %s", modes[i]).out, "0 spoiled\n");
+        assert_string_equal(shell_ok(RECORD "-F 4000 -- touchy %s %d", modes[i], rounds).out,
+                            "0 spoiled\n");
 }
 
 TEST(signals_and_stops_reach_the_program)

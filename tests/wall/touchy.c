@@ -1,6 +1,6 @@
 /*
  * Makes the calls that a tracer's interruption would spoil, and counts those that it did:
- * touchy waits|transfers|late-transfers|datagrams|ignored-signal
+ * touchy waits|transfers|late-transfers|datagrams|ignored-signal [ROUNDS]
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -18,10 +18,10 @@
 #include <unistd.h>
 
 enum {
-    BLOCK_WORDS = 1 << 17,
-    BLOCKS = 100
+    BLOCK_WORDS = 1 << 17
 };
 
+static int rounds = 100;
 static int spoiled;
 static unsigned long block[BLOCK_WORDS];
 
@@ -53,7 +53,7 @@ static void make_waits(void)
     socketpair(AF_UNIX, SOCK_STREAM, 0, sockets);
     setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 1},
                sizeof(struct timeval));
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 10 * rounds; i++) {
         count_interruption(sigtimedwait(&signals, NULL, &brief));
         count_interruption(semtimedop(semaphore, &(struct sembuf){0, -1, 0}, 1, &brief));
         if (i % 20 == 0)
@@ -73,7 +73,7 @@ static void *check_stream(void *fd)
         for (size_t i = 0; i < size / sizeof *words; i++)
             spoiled += words[i] != next++;
     }
-    spoiled += next != (unsigned long)BLOCKS * BLOCK_WORDS;
+    spoiled += next != (unsigned long)rounds * BLOCK_WORDS;
     return NULL;
 }
 
@@ -85,7 +85,8 @@ static void make_transfers(int quick_calls)
     pthread_t checker;
     socketpair(AF_UNIX, SOCK_STREAM, 0, sockets);
     pthread_create(&checker, NULL, check_stream, &sockets[1]);
-    for (unsigned long i = 0, next = 0; i < BLOCKS; i++) {
+    unsigned long next = 0;
+    for (int i = 0; i < rounds; i++) {
         make_quick_calls(quick_calls);
         count_shortfall(i % 10 ? read(zeros, block, sizeof block)
                                : getrandom(block, sizeof block, 0));
@@ -103,7 +104,7 @@ static void receive_datagrams(void)
     int sockets[2];
     socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets);
     send(sockets[0], "x", 1, 0);
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < 200 * rounds; i++) {
         send(sockets[0], block, 1, 0);
         spoiled += recv(sockets[1], block, 2, MSG_WAITALL) != 1;
     }
@@ -129,6 +130,8 @@ static void wait_through_ignored_signals(void)
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
+    if (argc > 2)
+        rounds = (int)strtol(argv[2], NULL, 10);
     if (strcmp(mode, "waits") == 0)
         make_waits();
     else if (strcmp(mode, "datagrams") == 0)
