@@ -40,7 +40,7 @@ static struct pevkit_error *print_entry(FILE *out, const struct regions *regions
                                         const struct region_thread *thread, int32_t index)
 {
     const struct region_record *entry = region_record_at(regions, thread, index);
-    fprintf(out, "\n    \"%d\":{\"name\":", index);
+    fprintf(out, "\n    \"%d\":{\"name\":", entry->number);
     TRY(print_text(out, string_table_get(&thread->names, entry->name)));
     fprintf(out, ",\"parent_region_id\":\"%d\",\"cycles\":\"%lld\",\"real_time_nsec\":\"%lld\"",
             entry->parent, entry->values[VALUE_CYCLES], entry->values[VALUE_REAL_NS]);

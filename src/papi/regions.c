@@ -44,6 +44,7 @@ void regions_after_fork(void)
     for (struct region_thread *thread = regions.threads; thread; thread = thread->next) {
         thread->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         thread->record_count = 0;
+        thread->entry_count = 0;
         thread->open.count = 0;
     }
 }
@@ -79,7 +80,7 @@ static struct region_record *record_at(int32_t index)
     return region_record_at(&regions, own, index);
 }
 
-static struct pevkit_error *append_record(uint32_t name, int32_t parent)
+static struct pevkit_error *append_record(const struct region_record *record)
 {
     if (own->record_count == INT32_MAX)
         return error_no_memory();
@@ -92,15 +93,19 @@ static struct pevkit_error *append_record(uint32_t name, int32_t parent)
     struct region_record *added = record_at(own->record_count++);
     /* Any page fault is taken now, and not inside the region. */
     memset(added, 0, region_record_size(&regions));
-    *added = (struct region_record){.name = name, .parent = parent, .next_read = NO_RECORD};
+    *added = *record;
+    added->next_read = NO_RECORD;
     return NULL;
 }
 
 static struct pevkit_error *open_region(const char *name)
 {
-    uint32_t id;
-    TRY(string_table_intern(&own->names, name, &id));
-    TRY(append_record(id, own->open.count ? vector_last(&own->open).record : NO_RECORD));
+    struct region_record entry = {
+        .parent = own->open.count ? record_at(vector_last(&own->open).record)->number : NO_RECORD,
+        .number = own->entry_count & INT32_MAX};
+    TRY(string_table_intern(&own->names, name, &entry.name));
+    TRY(append_record(&entry));
+    own->entry_count++;
     int32_t index = own->record_count - 1;
     return vector_push(&own->open, (struct open_region){index, index});
 }
@@ -147,7 +152,7 @@ static void store_since(struct region_record *record, const struct region_record
 
 static struct pevkit_error *add_read(struct open_region *open, const long long *now)
 {
-    TRY(append_record(0, open->record));
+    TRY(append_record(&(struct region_record){0}));
     record_at(open->last_read)->next_read = own->record_count - 1;
     open->last_read = own->record_count - 1;
     store_since(record_at(open->last_read), record_at(open->record), now);

@@ -23,10 +23,11 @@ enum {
 /* One entry of a region, or one PAPI_hl_read() inside an entry. */
 struct region_record {
     uint32_t name;
-    int32_t parent;
-    int32_t next_read;  /* the first of an entry's reads, or the read after this one */
-    bool is_finished;   /* an entry that has ended */
-    long long values[]; /* those at the beginning, until it is finished */
+    int32_t parent;       /* the enclosing entry's number, or NO_RECORD */
+    int32_t next_read;    /* the first of an entry's reads, or the read after this one */
+    uint32_t number : 31; /* among the thread's entries */
+    bool is_finished : 1; /* an entry that has ended */
+    long long values[];   /* those at the beginning, until it is finished */
 };
 
 struct open_region {
@@ -41,6 +42,7 @@ struct region_thread {
     VECTOR(struct open_region) open;
     VECTOR(char *) blocks; /* of records */
     int32_t record_count;
+    uint32_t entry_count;
 };
 
 struct region_event {

@@ -29,6 +29,8 @@ int main(int argc, char **argv)
     expect(PAPI_hl_region_begin("outer \"\xff\n"), PAPI_OK);
     enter_three_times("inner");
     expect(PAPI_hl_read("outer \"\xff\n"), PAPI_OK);
+    expect(PAPI_hl_region_begin("empty"), PAPI_OK);
+    expect(PAPI_hl_region_end("empty"), PAPI_OK);
     pthread_t thread;
     pthread_create(&thread, NULL, enter_three_times, "inner");
     pthread_join(thread, NULL);

@@ -83,6 +83,8 @@ TEST(regions_are_reported_as_papis_own_tool_expects)
         0);
     assert_string_equal(json_string_value(json_object_get(outer, "name")),
                         "outer \"\xef\xbf\xbd\n");
+    /* A read takes no number. */
+    assert_int_equal(json_unpack(report, "{s{s{s{s{}}}}}", "threads", "0", "regions", "4"), 0);
     json_t *faults = json_object_get(outer, "perf::PAGE-FAULTS");
     assert_in_range(number_at(faults, "read_1"), 3000, 3500);
     assert_in_range(number_at(faults, "region_value"), 4000, 4500);
