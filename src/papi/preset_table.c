@@ -66,6 +66,7 @@ const struct preset_definition preset_definitions[] = {
     SUM(DP_OPS, INTEL_FP_ARITH | AVX512, FP_ARITH(01, 1), FP_ARITH(04, 2), FP_ARITH(10, 4), FP_ARITH(40, 8)),
     SUM(DP_OPS, INTEL_FP_ARITH | NO_AVX512, FP_ARITH(01, 1), FP_ARITH(04, 2), FP_ARITH(10, 4)),
     SUM(FP_INS, INTEL_FP_ARITH, FP_ARITH(ff, 1)),
+    SUM(VEC_INS, INTEL_FP_ARITH, FP_ARITH(fc, 1)),
     SUM(VEC_SP, INTEL_FP_ARITH, FP_ARITH(a8, 1)),
     SUM(VEC_DP, INTEL_FP_ARITH, FP_ARITH(54, 1)),
 
@@ -113,11 +114,17 @@ const struct preset_definition preset_definitions[] = {
     SUM(LST_INS, ARM, {"ld_retired", 1}, {"st_retired", 1}),
     SUM(LST_INS, ARM, {"LD_SPEC", 1}, {"ST_SPEC", 1}),
     ONE(HW_INT, ARM, "EXC_IRQ"),
+    ONE(FP_INS, ARM, "FP_SPEC"),
+    SUM(FP_INS, ARM, {"FP_HP_SPEC", 1}, {"FP_SP_SPEC", 1}, {"FP_DP_SPEC", 1}),
+    ONE(FMA_INS, ARM, "FP_FMA_SPEC"),
+    ONE(VEC_INS, ARM, "SIMD_INST_RETIRED"),
+    SUM(VEC_INS, ARM, {"ASE_INST_SPEC", 1}, {"SVE_INST_SPEC", 1}),
+    ONE(VEC_INS, ARM | NO_SVE, "ASE_SPEC"),
 
     /* FP_FIXED_OPS_SPEC and FP_SCALE_OPS_SPEC, then their forms for each precision. */
     SUM(FP_OPS, ARM | ARM_FP_OPS, {"r80c1", 1}, {"r80c0", PER_128_BITS}),
-    SUM(SP_OPS, ARM | A64FX, {"r80c5", 1}, {"r80c4", PER_128_BITS}),
-    SUM(DP_OPS, ARM | A64FX, {"r80c7", 1}, {"r80c6", PER_128_BITS}),
+    SUM(SP_OPS, ARM | FUJITSU, {"r80c5", 1}, {"r80c4", PER_128_BITS}),
+    SUM(DP_OPS, ARM | FUJITSU, {"r80c7", 1}, {"r80c6", PER_128_BITS}),
     {0},
 };
 /* clang-format on */
@@ -135,8 +142,8 @@ unsigned cpu_traits_of_model(const PAPI_hw_info_t *cpu)
     static const int fp_arith_models[] = {0x3d, 0x47, 0x4f, 0x56, 0x4e, 0x5e, 0x55, 0x8e,
                                           0x9e, 0xa5, 0xa6, 0x7d, 0x7e, 0x6a, 0x6c, 0x8c,
                                           0x8d, 0xa7, 0x8f, 0xcf, 0xad, 0xae, 0};
-    /* Neoverse V1, N2 and V2. */
-    static const int fp_ops_parts[] = {0xd40, 0xd49, 0xd4f, 0};
+    /* Neoverse V1, N2, V2, V3AE, V3 and N3. */
+    static const int fp_ops_parts[] = {0xd40, 0xd49, 0xd4f, 0xd83, 0xd84, 0xd8e, 0};
     int family = cpu->cpuid_family;
     int model = cpu->cpuid_model;
     switch (cpu->vendor) {
@@ -154,7 +161,8 @@ unsigned cpu_traits_of_model(const PAPI_hw_info_t *cpu)
     case PAPI_VENDOR_ARM_ARM:
         return is_among(model, fp_ops_parts) ? ARM_FP_OPS : 0;
     case PAPI_VENDOR_ARM_FUJITSU:
-        return model == 1 ? ARM_FP_OPS | A64FX : 0;
+        /* A64FX and Monaka. */
+        return model == 1 || model == 3 ? ARM_FP_OPS | FUJITSU : 0;
     default:
         return 0;
     }

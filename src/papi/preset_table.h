@@ -16,7 +16,8 @@ enum cpu_trait {
     ZEN_5 = 1 << 8,
     ARM = 1 << 9, /* with the cache events that every real core has, and emulators lack */
     ARM_FP_OPS = 1 << 10,
-    A64FX = 1 << 11,
+    FUJITSU = 1 << 11,
+    NO_SVE = 1 << 12,
 };
 
 enum {

@@ -15,7 +15,7 @@ static unsigned find_traits(void)
     if ((traits & INTEL) && hardware_count_paths(PMUS "cpu"))
         traits |= INTEL_UNIFORM;
     if (hardware_count_paths(PMUS "arm*/events/l1d_cache"))
-        traits |= ARM;
+        traits |= ARM | (prctl(PR_SVE_GET_VL) < 0 ? NO_SVE : 0);
     return traits;
 }
 
