@@ -125,12 +125,17 @@ int PAPI_num_components(void)
     return COMPONENT_COUNT;
 }
 
-int PAPI_get_component_index(const char *name)
+static int component_named(const char *name)
 {
     for (int index = 0; name && index < COMPONENT_COUNT; index++)
         if (text_equal(name, components[index].name))
             return index;
     return PAPI_ENOCMP;
+}
+
+int PAPI_get_component_index(const char *name)
+{
+    return name && text_equal(name, "perf_event_uncore") ? COMPONENT_EVENTS : component_named(name);
 }
 
 int PAPI_disable_component(int cidx)
@@ -145,5 +150,5 @@ int PAPI_disable_component(int cidx)
 
 int PAPI_disable_component_by_name(const char *name)
 {
-    return PAPI_disable_component(PAPI_get_component_index(name));
+    return PAPI_disable_component(component_named(name));
 }

@@ -28,7 +28,7 @@ int PAPI_start(int EventSet)
     CHECK(eventset_find(EventSet, NEED_COMPONENT | NEED_STOPPED, &set));
     REQUIRE(set->members.count, PAPI_EINVAL);
     struct thread *starter = NULL;
-    if (!set->settings.tid && set->settings.cpu == NO_CPU && set->members.items[0].cpu == NO_CPU) {
+    if (!set->settings.tid && set->settings.cpu == NO_CPU && !set->members.items[0].cpu.is_whole) {
         CHECK(thread_find(&starter));
         REQUIRE(!starter->is_counting, PAPI_EISRUN);
     }

@@ -24,11 +24,17 @@ static inline bool formula_is_derived(const struct formula *formula)
     return formula->terms[1].name || formula->terms[0].weight != 1;
 }
 
+/* What a ":cpu=N" in an event's name asks for. */
+struct named_cpu {
+    int number;    /* or NO_CPU */
+    bool is_whole; /* an uncore event counts all of it; any other, the set's target while there */
+};
+
 struct native_event {
     const char *name;        /* as it was spelled */
     const char *counter;     /* the same for pevkit */
     const char *description; /* NULL until the events have been listed */
-    int cpu;                 /* from a ":cpu=N", or NO_CPU */
+    struct named_cpu cpu;
     int next_listed;
 };
 
@@ -62,7 +68,8 @@ int event_code(const char *name, int *code);
 /* Adds exactly one counter to the set, or none. */
 int counter_add(struct pevkit_set *set, const char *name);
 
-/* Whether the counter opens by itself, in user mode, on the calling thread or the CPU. */
+/* Whether the counter opens by itself, in user mode, on the calling thread or the whole CPU. */
 int counter_try(const char *name, int cpu);
 
-int counters_attach_to_cpu(struct pevkit_set *set, int cpu);
+/* Attaches the set to the target, on that CPU alone unless it is NO_CPU. */
+int counters_attach(struct pevkit_set *set, struct pevkit_target target, int cpu);

@@ -123,7 +123,7 @@ static int define_member(int code, struct member *member)
 {
     REQUIRE(code & (PAPI_PRESET_MASK | PAPI_NATIVE_MASK), PAPI_EINVAL);
     REQUIRE(component_is_enabled(COMPONENT_EVENTS), PAPI_ECMP_DISABLED);
-    *member = (struct member){.code = code, .cpu = NO_CPU};
+    *member = (struct member){.code = code, .cpu.number = NO_CPU};
     if (IS_PRESET(code))
         return preset_formula(code, &member->formula);
     struct native_event event;
@@ -143,8 +143,10 @@ int PAPI_add_event(int EventSet, int Event)
     REQUIRE(set->members.count < MOST_COUNTERS, PAPI_ECOUNT);
     /* A set has one target, which a first event's ":cpu=N" chooses. */
     if (set->members.count)
-        REQUIRE(member.cpu == set->members.items[0].cpu, PAPI_ECNFLCT);
-    else if (member.cpu != NO_CPU)
+        REQUIRE(member.cpu.number == set->members.items[0].cpu.number &&
+                    member.cpu.is_whole == set->members.items[0].cpu.is_whole,
+                PAPI_ECNFLCT);
+    else if (member.cpu.number != NO_CPU)
         eventset_unbuild(set);
     if (!set->has_component)
         assign_component(set);

@@ -21,7 +21,7 @@ struct trigger {
 
 struct member {
     int code;
-    int cpu; /* from the event's name, or NO_CPU */
+    struct named_cpu cpu;
     struct formula formula;
     size_t counters[MOST_TERMS]; /* each term's place in the pevkit set */
     long long written;

@@ -13,29 +13,30 @@ static uint64_t modes_of(int domain)
 static int attach(const struct eventset *set)
 {
     const struct settings *settings = &set->settings;
-    int cpu = set->members.count ? set->members.items[0].cpu : NO_CPU;
-    if (cpu == NO_CPU)
-        cpu = settings->cpu;
+    struct named_cpu named =
+        set->members.count ? set->members.items[0].cpu : (struct named_cpu){.number = NO_CPU};
+    int cpu = named.number != NO_CPU ? named.number : settings->cpu;
     if (cpu == NO_CPU && settings->granularity == PAPI_GRN_SYS)
         cpu = sched_getcpu();
-    if (cpu != NO_CPU)
-        return counters_attach_to_cpu(set->counters, cpu);
 
-    struct pevkit_target target = {.size = sizeof target, .no_inherit = !settings->inherits};
-    bool whole_process = settings->granularity == PAPI_GRN_PROC;
-    pid_t task = settings->tid ?: getpid();
-    if (settings->granularity == PAPI_GRN_SYS_CPU) {
-        target.all_cpus = true;
-    } else if (whole_process || (settings->tid && settings->inherits)) {
+    struct pevkit_target target = {.no_inherit = !settings->inherits};
+    pid_t task = settings->tid;
+    if (named.is_whole || settings->cpu != NO_CPU ||
+        (settings->granularity & (PAPI_GRN_SYS | PAPI_GRN_SYS_CPU))) {
+        target = (struct pevkit_target){.all_cpus = true};
+    } else if (settings->granularity == PAPI_GRN_PROC ||
+               (settings->inherits && (task || cpu != NO_CPU))) {
+        task = task ?: getpid();
         target.pids = &task;
         target.pid_count = 1;
-    } else if (settings->tid) {
+    } else if (task || cpu != NO_CPU) {
+        task = task ?: gettid();
         target.tids = &task;
         target.tid_count = 1;
     } else if (!settings->inherits) {
         return PAPI_OK;
     }
-    return status_of(pevkit_set_attach(set->counters, &target));
+    return counters_attach(set->counters, target, cpu);
 }
 
 /* Derived events share counters. Two plain ones do not, since each may have its own threshold. */

@@ -32,6 +32,24 @@ static int take_cpu_qualifier(char *name, int *cpu)
     return PAPI_OK;
 }
 
+/* The kernel opens an uncore event only for a whole CPU. */
+static bool is_uncore(const char *counter, int cpu)
+{
+    AUTO(pevkit_set) struct pevkit_set *set = NULL;
+    return !error_discard(pevkit_set_create(NULL, &set)) &&
+           error_discard(pevkit_set_add(set, counter)) && counter_try(counter, cpu) == PAPI_OK;
+}
+
+/* These are perf's own names in capitals, so there is no need to load libpfm4. */
+static const char *without_generic_prefix(const char *name)
+{
+    if (strncasecmp(name, GENERIC_PREFIX, strlen(GENERIC_PREFIX)) != 0 || strpbrk(name, "_="))
+        return name;
+    const char *rest = name + strlen(GENERIC_PREFIX);
+    const char *qualifiers = strchrnul(rest, ':');
+    return qualifiers[strspn(qualifiers, ":ukh")] ? name : rest;
+}
+
 static int translate(const char *name, struct native_event *event)
 {
     const char *component_end = strstr(name, ":::");
@@ -42,12 +60,11 @@ static int translate(const char *name, struct native_event *event)
                                                            (int)(component_end - name), name));
     char counter[PAPI_HUGE_STR_LEN];
     SET_TEXT(counter, component_end ? component_end + strlen(":::") : name);
-    CHECK(take_cpu_qualifier(counter, &event->cpu));
-    /* These are perf's own names in capitals, so there is no need to load libpfm4. */
-    bool is_generic = strncasecmp(counter, GENERIC_PREFIX, strlen(GENERIC_PREFIX)) == 0 &&
-                      !strpbrk(counter, "_=");
-    return status_of(string_table_keep(&texts, counter + (is_generic ? strlen(GENERIC_PREFIX) : 0),
-                                       &event->counter));
+    CHECK(take_cpu_qualifier(counter, &event->cpu.number));
+    CHECK(status_of(string_table_keep(&texts, without_generic_prefix(counter), &event->counter)));
+    event->cpu.is_whole =
+        event->cpu.number != NO_CPU && is_uncore(event->counter, event->cpu.number);
+    return PAPI_OK;
 }
 
 int native_code(const char *name, int *code)
@@ -139,11 +156,12 @@ int counter_add(struct pevkit_set *set, const char *name)
     return status_of(error);
 }
 
-int counters_attach_to_cpu(struct pevkit_set *set, int cpu)
+int counters_attach(struct pevkit_set *set, struct pevkit_target target, int cpu)
 {
     char list[16];
     snprintf(list, sizeof list, "%d", cpu);
-    struct pevkit_target target = {.size = sizeof target, .all_cpus = true, .cpus = list};
+    target.size = sizeof target;
+    target.cpus = cpu == NO_CPU ? NULL : list;
     return status_of(pevkit_set_attach(set, &target));
 }
 
@@ -153,6 +171,6 @@ int counter_try(const char *name, int cpu)
     AUTO(pevkit_set) struct pevkit_set *set = NULL;
     CHECK(status_of(pevkit_set_create(&options, &set)));
     if (cpu != NO_CPU)
-        CHECK(counters_attach_to_cpu(set, cpu));
+        CHECK(counters_attach(set, (struct pevkit_target){.all_cpus = true}, cpu));
     return counter_add(set, name);
 }

@@ -63,7 +63,7 @@ int PAPI_query_event(int EventCode)
     }
     struct native_event event;
     REQUIRE(native_find(EventCode, &event), PAPI_ENOEVNT);
-    return counter_try(event.counter, event.cpu);
+    return counter_try(event.counter, event.cpu.is_whole ? event.cpu.number : NO_CPU);
 }
 
 int PAPI_query_named_event(const char *EventName)
@@ -125,6 +125,11 @@ int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
             preset_formula(EventCode, &formula) != PAPI_OK)
             formula = (struct formula){0};
         return describe_formula(&formula, info);
+    }
+    /* Programs walk the whole range until they have enough presets, which here may be never. */
+    if (IS_PRESET(EventCode) && preset_index(EventCode) < PAPI_MAX_PRESET_EVENTS) {
+        describe(info, EventCode, "", "");
+        return PAPI_OK;
     }
     struct native_event event;
     if (!native_find(EventCode, &event))

@@ -1,6 +1,11 @@
-/* Derived presets and the rate calls, which no guest can count: software events stand in. */
+/* Derived presets, the rate calls and uncore events, which no guest has: software stands in. */
+#include "kernel/pmu.h"
 #include "papi/calls.h"
 #include "papi/preset_table.h"
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
 
 const struct preset_definition preset_definitions[] = {
     {PAPI_TOT_INS, ANY_CPU, {{{"page-faults", 1}}}},
@@ -83,6 +88,66 @@ TEST(a_rate_covers_the_time_since_the_last_call)
     assert_int_equal(PAPI_ipc(&real, &cpu, &count, &rate), PAPI_EINVAL);
 }
 
-TEST_MAIN(CASE(a_derived_preset_is_its_weighted_sum_and_shares_counters),
+enum {
+    BOX_TYPE = 1000
+};
+
+/* The box refuses threads, as an uncore PMU does, and counts a CPU's software events. */
+long syscall(long __sysno, ...)
+{
+    long words[6];
+    va_list list;
+    va_start(list, __sysno);
+    for (long *word = words; word < words + COUNT_OF(words); word++)
+        *word = va_arg(list, long);
+    va_end(list);
+    struct perf_event_attr attr;
+    if (__sysno == SYS_perf_event_open && *(uint32_t *)words[0] == BOX_TYPE) {
+        attr = *(struct perf_event_attr *)words[0];
+        attr.type = (int)words[1] == -1 ? PERF_TYPE_SOFTWARE : INT_MAX;
+        words[0] = (long)&attr;
+    }
+    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+    return real(__sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+static void restore_sysfs(void *unused)
+{
+    (void)unused;
+    pmu_set_root(NULL);
+    move_anywhere();
+}
+
+static void *fault_elsewhere(void *unused)
+{
+    fault_pages(2000);
+    return unused;
+}
+
+TEST(an_uncore_event_counts_the_whole_cpu_beside_a_threads_set)
+{
+    skip_unless_root();
+    until_test_ends("", restore_sysfs);
+    assert_true(move_to_nth_cpu(0));
+    shell_ok("mkdir box; echo %d >box/type; echo %d >box/cpumask", BOX_TYPE, sched_getcpu());
+    pmu_set_root(until_test_ends(get_current_dir_name(), free));
+    int own = SET_OF("page-faults"), uncore = PAPI_NULL;
+    assert_papi(PAPI_create_eventset(&uncore));
+    assert_papi(
+        PAPI_assign_eventset_component(uncore, PAPI_get_component_index("perf_event_uncore")));
+    assert_papi(PAPI_add_named_event(
+        uncore, format("box/config=%d/:cpu=%d", PERF_COUNT_SW_PAGE_FAULTS, sched_getcpu())));
+    assert_papi(PAPI_start(own));
+    assert_papi(PAPI_start(uncore));
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, fault_elsewhere, NULL), 0);
+    pthread_join(thread, NULL);
+    long long value;
+    assert_papi(PAPI_stop(uncore, &value));
+    assert_true(value >= 2000);
+}
+
+TEST_MAIN(CASE(an_uncore_event_counts_the_whole_cpu_beside_a_threads_set),
+          CASE(a_derived_preset_is_its_weighted_sum_and_shares_counters),
           CASE(a_derived_preset_overflows_only_by_polling),
           CASE(a_rate_covers_the_time_since_the_last_call))

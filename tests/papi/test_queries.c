@@ -16,6 +16,11 @@ TEST(every_preset_has_a_name_and_is_counted_or_refused)
             assert_int_equal(PAPI_add_event(set, code), PAPI_ENOEVNT);
     }
     assert_int_equal(count, PAPI_END_idx);
+    PAPI_event_info_t unused;
+    assert_papi(PAPI_get_event_info(PAPI_PRESET_MASK | (PAPI_MAX_PRESET_EVENTS - 1), &unused));
+    assert_int_equal(unused.count, 0);
+    assert_int_equal(PAPI_get_event_info(PAPI_PRESET_MASK | PAPI_MAX_PRESET_EVENTS, &unused),
+                     PAPI_ENOTPRESET);
     assert_int_equal(PAPI_num_events(set), 1);
 }
 
@@ -38,6 +43,15 @@ TEST(every_native_event_that_is_listed_has_its_name_back)
     assert_papi(PAPI_get_event_info(code_of("perf::PAGE-FAULTS"), &info));
     assert_contains(info.long_descr, "PERF_COUNT_SW");
     assert_int_equal(count, PAPI_get_component_info(0)->num_native_events);
+}
+
+TEST(qualifiers_need_no_value)
+{
+    long long values[3];
+    count_faults(SET_OF("perf::PAGE-FAULTS:pinned", "perf::MINOR-FAULTS:u", "perf::FAULTS:u=1"),
+                 1000, values);
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_about(values[i], 1000);
 }
 
 TEST(bad_names_and_gpus_are_refused)
@@ -133,7 +147,7 @@ TEST(a_debug_handler_hears_of_failures)
 }
 
 TEST_MAIN(CASE(every_preset_has_a_name_and_is_counted_or_refused),
-          CASE(every_native_event_that_is_listed_has_its_name_back),
+          CASE(every_native_event_that_is_listed_has_its_name_back), CASE(qualifiers_need_no_value),
           CASE(bad_names_and_gpus_are_refused),
           CASE(threads_have_their_own_pointers_and_share_the_locks),
           CASE(the_machine_and_the_program_are_described), CASE(a_debug_handler_hears_of_failures))

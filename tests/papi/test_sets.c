@@ -168,18 +168,31 @@ TEST(only_an_inheriting_set_counts_new_threads)
     assert_about(count_a_new_thread(set), 2000);
 }
 
-TEST(a_cpu_is_chosen_by_option_or_by_name)
+TEST(a_set_attached_to_a_cpu_counts_every_thread_there)
 {
     skip_unless_root();
     assert_true(move_to_nth_cpu(0));
-    int by_name = SET_OF(format("perf::PAGE-FAULTS:cpu=%d", sched_getcpu()));
-    assert_int_equal(PAPI_add_named_event(by_name, "task-clock"), PAPI_ECNFLCT);
-    int by_option = SET_OF("page-faults");
-    assert_papi(
-        PAPI_set_opt(PAPI_CPU_ATTACH, &(PAPI_option_t){.cpu = {by_option, sched_getcpu()}}));
-    assert_true(count_a_new_thread(by_name) >= 2000);
-    assert_true(count_a_new_thread(by_option) >= 2000);
+    int set = SET_OF("page-faults");
+    assert_papi(PAPI_set_opt(PAPI_CPU_ATTACH, &(PAPI_option_t){.cpu = {set, sched_getcpu()}}));
+    assert_true(count_a_new_thread(set) >= 2000);
     move_anywhere();
+}
+
+TEST(a_cpu_in_a_name_counts_the_thread_while_it_is_there)
+{
+    if (!move_to_nth_cpu(1))
+        skip_because("it needs 2 CPUs");
+    int set = SET_OF(format("perf::PAGE-FAULTS:cpu=%d", sched_getcpu()));
+    assert_int_equal(PAPI_add_named_event(set, "task-clock"), PAPI_ECNFLCT);
+    assert_in_range(count_a_new_thread(set), 0, 500);
+    assert_papi(PAPI_start(set));
+    fault_pages(1000);
+    move_to_nth_cpu(0);
+    fault_pages(5000);
+    long long value;
+    assert_papi(PAPI_stop(set, &value));
+    move_anywhere();
+    assert_about(value, 1000);
 }
 
 static void count_in_child(int set)
@@ -346,7 +359,8 @@ TEST_MAIN(CASE(every_spelling_of_a_native_name_counts_the_same),
           CASE(an_unprivileged_user_gets_true_context_switches),
           CASE(an_attached_set_counts_only_its_target),
           CASE(only_an_inheriting_set_counts_new_threads),
-          CASE(a_cpu_is_chosen_by_option_or_by_name),
+          CASE(a_set_attached_to_a_cpu_counts_every_thread_there),
+          CASE(a_cpu_in_a_name_counts_the_thread_while_it_is_there),
           CASE(a_forked_child_counts_itself_and_leaves_the_parent_counting),
           CASE(each_event_overflows_at_its_own_threshold),
           CASE(a_profile_puts_each_sample_in_the_bucket_of_its_address),
