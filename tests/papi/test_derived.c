@@ -1,11 +1,10 @@
 /* Derived presets, the rate calls and uncore events, which no guest has: software stands in. */
+#include "event/open_hook.h"
 #include "kernel/pmu.h"
 #include "papi/calls.h"
 #include "papi/preset_table.h"
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
 const struct preset_definition preset_definitions[] = {
     {PAPI_TOT_INS, ANY_CPU, {{{"page-faults", 1}}}},
@@ -93,22 +92,12 @@ enum {
 };
 
 /* The box refuses threads, as an uncore PMU does, and counts a CPU's software events. */
-long syscall(long __sysno, ...)
+int before_open(struct perf_event_attr *attr, long *cpu)
 {
-    long words[6];
-    va_list list;
-    va_start(list, __sysno);
-    for (long *word = words; word < words + COUNT_OF(words); word++)
-        *word = va_arg(list, long);
-    va_end(list);
-    struct perf_event_attr attr;
-    if (__sysno == SYS_perf_event_open && *(uint32_t *)words[0] == BOX_TYPE) {
-        attr = *(struct perf_event_attr *)words[0];
-        attr.type = (int)words[1] == -1 ? PERF_TYPE_SOFTWARE : INT_MAX;
-        words[0] = (long)&attr;
-    }
-    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-    return real(__sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+    if (attr->type != BOX_TYPE)
+        return 0;
+    attr->type = PERF_TYPE_SOFTWARE;
+    return (int)*cpu < 0 ? EINVAL : 0;
 }
 
 static void restore_sysfs(void *unused)
