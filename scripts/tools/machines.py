@@ -88,20 +88,24 @@ class Machine:
         ]
 
 
-# With icount the PMU counts instructions exactly. libpfm4 knows the Cortex-A57.
-COUNTING = "-M virt -cpu cortex-a57 -icount shift=0,sleep=off"
-# Enough of a Zen for the kernel to start its driver of the amd_df PMU, which then reads 0.
+# With icount the PMU counts instructions exactly, and each takes 2^shift ns. libpfm4 knows the
+# Cortex-A57.
+COUNTING = "-M virt -cpu cortex-a57 -icount sleep=off"
+# Enough of a Zen for the amd_df PMU's events to open. Counting one crashes the guest, for want of
+# rdpmc.
 UNCORE = "family=23,+topoext,+perfctr-nb,x-force-features=on"
 
+# The longest come first, so that the cores finish together.
 MACHINES = {
     machine.name: machine
     for machine in (
-        Machine("arm64", ARM64, COUNTING),
-        Machine("arm64-smp", ARM64, f"{COUNTING} -smp 2"),
-        Machine("arm64-hybrid", ARM64, f"{COUNTING} -smp 2", "two-core-types.dtsi"),
+        Machine("arm64-slow", ARM64, f"{COUNTING},shift=6"),
+        Machine("arm64", ARM64, f"{COUNTING},shift=0"),
         # With a thread for each CPU, QEMU can hang the kernel while that patches its own code.
         Machine("x86-64", X86_64, "-M q35 -accel tcg,thread=single -cpu max -smp 2 -vga none"),
-        Machine("x86-64-bare", X86_64, f"-M q35 -accel tcg -cpu max,-hypervisor,{UNCORE} -vga none"),
         Machine("ppc64le", PPC64LE, "-M pseries,x-vof=on -cpu power10 -vga none"),
+        Machine("arm64-smp", ARM64, f"{COUNTING},shift=0 -smp 2"),
+        Machine("arm64-hybrid", ARM64, f"{COUNTING},shift=0 -smp 2", "two-core-types.dtsi"),
+        Machine("x86-64-bare", X86_64, f"-M q35 -accel tcg -cpu max,-hypervisor,{UNCORE} -vga none"),
     )
 }

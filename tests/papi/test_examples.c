@@ -12,10 +12,12 @@ TEST(passes)
     const char *folder = workload_path("papi-examples");
     if (access(format("%s/%s", folder, name), X_OK) != 0)
         skip_because("papi-examples is not installed");
-    if (strcmp(getenv("PEVKIT_GUEST") ?: "", "arm64") == 0)
+    bool is_slow = strcmp(getenv("PEVKIT_GUEST") ?: "", "arm64-slow") == 0;
+    if (is_slow)
         set_sysctl_in_guest("kernel/perf_user_access", 1);
-    struct shell_result result = shell(OUTSIDERS "sh '%s' '%s' 200 'pevkit papi --' %s",
-                                       source_path("tests/papi/run-examples"), folder, name);
+    struct shell_result result =
+        shell(OUTSIDERS "sh '%s' '%s' %d 'pevkit papi --' %s",
+              source_path("tests/papi/run-examples"), folder, is_slow ? 5000 : 200, name);
     assert_contains(result.out, format("verdict %s pass", name));
 }
 
