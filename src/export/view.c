@@ -183,7 +183,8 @@ static struct pevkit_error *check_events(struct view *view)
     bool has_wall = view_wall_event(view) != NO_ID;
     if (view->options.weight == PEVKIT_WEIGHT_WALL && view->options.event)
         return error_new(PEVKIT_ERROR_USAGE, "weigh by wall time or by an event, not both");
-    if (view->options.weight == PEVKIT_WEIGHT_WALL && !has_wall && profile->events.count)
+    bool has_other_events = profile->events.count || profile->wall.was_left_out;
+    if (view->options.weight == PEVKIT_WEIGHT_WALL && !has_wall && has_other_events)
         return error_with_remedy(
             error_new(PEVKIT_ERROR_NOT_FOUND, "the recording does not say when threads waited"),
             "Record it with --wall.");

@@ -121,6 +121,7 @@ static struct pevkit_error *add_wall_time(struct absorber *absorber)
     struct wall_profile *whole = &absorber->whole->wall;
     const struct wall_profile *part = &absorber->part->wall;
     whole->was_asked_for |= part->was_asked_for;
+    whole->was_left_out |= part->was_left_out;
     whole->elapsed_ns += part->elapsed_ns;
     vector_for_each(old, &part->waits) {
         struct wall_wait wait = *old;

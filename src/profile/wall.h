@@ -43,6 +43,7 @@ struct wall_interval {
 /* All zeros is none. */
 struct wall_profile {
     bool was_asked_for; /* a recording was made with --wall */
+    bool was_left_out;  /* a recording has events, but none that tells of waits */
     uint64_t elapsed_ns;
     INTERNED(struct wall_wait) waits;
     VECTOR(struct wall_interval) intervals; /* `with_switches`; a recording's are ordered by end */

@@ -311,8 +311,10 @@ static struct pevkit_error *flush_moments(struct wall_builder *wall)
 struct pevkit_error *wall_builder_finish(struct wall_builder *wall)
 {
     struct pevkit_profile *profile = wall->ledger.profile;
-    if (!has_switches(wall) && !wall->has_timed_waits)
+    if (!has_switches(wall) && !wall->has_timed_waits) {
+        profile->wall.was_left_out |= pevkit_recording_event(wall->replay->recording, 0) != NULL;
         return NULL;
+    }
     TRY(schedule_finish(wall->schedule));
     wall->ledger.counts_waits = !wall->has_timed_waits;
     TRY(wall_ledger_close(&wall->ledger));

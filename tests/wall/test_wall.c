@@ -140,10 +140,14 @@ TEST(a_pipe_carries_it)
 
 TEST(a_plain_profile_of_a_sleeper_points_to_wall)
 {
-    assert_contains(shell_ok("pevkit profile -- sleep 0.2").err, "mostly waited");
-    struct shell_result refused = shell("pevkit report --weight wall");
-    assert_int_equal(refused.status, 125);
-    assert_contains(refused.err, "Record it with --wall");
+    static const char *const with_and_without_samples[] = {"-e page-faults -c 1", "-F 1"};
+    for (size_t i = 0; i < COUNT_OF(with_and_without_samples); i++) {
+        assert_contains(shell_ok("pevkit profile %s -- sleep 0.2", with_and_without_samples[i]).err,
+                        "mostly waited");
+        struct shell_result refused = shell("pevkit report --weight wall");
+        assert_int_equal(refused.status, 125);
+        assert_contains(refused.err, "Record it with --wall");
+    }
 }
 
 TEST(waits_without_samples_on_a_cpu_are_a_warning)
