@@ -57,6 +57,17 @@ static struct pevkit_error *list_from_segment(struct frame_table *table)
     return version == 1 && !header.cursor.overrun ? list_functions(table, first, UINT64_MAX) : NULL;
 }
 
+static struct pevkit_error *list_eh_frame(struct frame_table *table)
+{
+    const struct object *object = table->section.object;
+    table->is_listed = true;
+    GElf_Shdr frames = section_header(object, ".eh_frame");
+    if (!frames.sh_size)
+        return list_from_segment(table);
+    object_bytes(object, frames.sh_offset, frames.sh_size); /* in one step, as all will be read */
+    return list_functions(table, frames.sh_addr, frames.sh_size);
+}
+
 struct pevkit_error *frame_table_open_eh_frame(struct frame_table *table,
                                                const struct object *object)
 {
@@ -64,13 +75,16 @@ struct pevkit_error *frame_table_open_eh_frame(struct frame_table *table,
         (struct frame_section){object, .text_address = section_header(object, ".text").sh_addr,
                                .data_address = section_header(object, ".got").sh_addr};
     table->index = frame_index_of(object);
-    if (table->index.count)
-        return NULL;
-    GElf_Shdr frames = section_header(object, ".eh_frame");
-    if (!frames.sh_size)
-        return list_from_segment(table);
-    object_bytes(object, frames.sh_offset, frames.sh_size); /* in one step, as all will be read */
-    return list_functions(table, frames.sh_addr, frames.sh_size);
+    return table->index.count ? NULL : list_eh_frame(table);
+}
+
+struct pevkit_error *frame_table_uncover(struct frame_table *table, uint64_t address)
+{
+    uint64_t place;
+    struct frame_entry entry;
+    bool may_be_hidden = !table->is_listed && frame_index_find(&table->index, address, &place) &&
+                         frame_entry_read(&table->section, place, &entry) && !entry.size;
+    return may_be_hidden ? list_eh_frame(table) : NULL;
 }
 
 struct pevkit_error *frame_table_open_debug_frame(struct frame_table *table, struct object *object)
@@ -94,11 +108,17 @@ static bool find_listed(const struct frame_table *table, uint64_t address, uint6
     return low > 0;
 }
 
+static bool covers(const struct frame_table *table, uint64_t place, uint64_t address,
+                   struct frame_entry *entry)
+{
+    return frame_entry_read(&table->section, place, entry) && address >= entry->start &&
+           address - entry->start < entry->size;
+}
+
 bool frame_table_find(const struct frame_table *table, uint64_t address, struct frame_entry *entry)
 {
     uint64_t place;
-    return (frame_index_find(&table->index, address, &place) ||
-            find_listed(table, address, &place)) &&
-           frame_entry_read(&table->section, place, entry) && address >= entry->start &&
-           address - entry->start < entry->size;
+    return (frame_index_find(&table->index, address, &place) &&
+            covers(table, place, address, entry)) ||
+           (find_listed(table, address, &place) && covers(table, place, address, entry));
 }

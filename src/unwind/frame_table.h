@@ -14,7 +14,8 @@ struct listed_function {
 struct frame_table {
     struct frame_section section;
     struct frame_index index;
-    VECTOR(struct listed_function) functions; /* sorted; only where the linker left no index */
+    VECTOR(struct listed_function) functions; /* sorted; only where the index does not do */
+    bool is_listed;                           /* .eh_frame's functions are in that list */
     uint64_t excess_work;                     /* see cfi_describe() */
 };
 
@@ -27,3 +28,9 @@ void frame_table_deinit(struct frame_table *table);
 DEFINE_AUTO_VALUE(frame_table)
 
 bool frame_table_find(const struct frame_table *table, uint64_t address, struct frame_entry *entry);
+
+/*
+ * For an address that was not found, and may be afterwards: lld and mold can index an empty
+ * function in place of the one that shares its address. Then this lists the whole table, once.
+ */
+MUST_USE struct pevkit_error *frame_table_uncover(struct frame_table *table, uint64_t address);

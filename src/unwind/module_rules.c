@@ -70,6 +70,19 @@ static bool is_main_stub(const struct module_rules *rules, const struct machine 
            (instruction.flow == FLOW_NEXT && machine->simulate(&trace).flow == FLOW_JUMP);
 }
 
+static struct pevkit_error *describe_by_eh_frame(struct module_rules *rules,
+                                                 const struct machine *machine, uint64_t address,
+                                                 struct frame_rule *rule, bool *is_described)
+{
+    *is_described = cfi_describe(&rules->eh_frame, address, machine, rule);
+    if (*is_described)
+        return NULL;
+    TRY(frame_table_uncover(&rules->eh_frame, address));
+    *is_described =
+        rules->eh_frame.is_listed && cfi_describe(&rules->eh_frame, address, machine, rule);
+    return NULL;
+}
+
 static struct pevkit_error *describe_without_eh_frame(struct module_rules *rules,
                                                       const struct machine *machine,
                                                       struct code code, uint64_t address,
@@ -113,7 +126,10 @@ static struct pevkit_error *describe(struct module_rules *rules, const struct ma
         return NULL;
     }
     /* arm64's _start says that it has no caller only after its first instruction. */
-    if (address == rules->entry_point || !cfi_describe(&rules->eh_frame, address, machine, rule))
+    bool is_described = false;
+    if (address != rules->entry_point)
+        TRY(describe_by_eh_frame(rules, machine, address, rule, &is_described));
+    if (!is_described)
         return describe_without_eh_frame(rules, machine, code, address, is_return_address, rule);
     if (rule->kind == RULE_ROOT && !is_return_address &&
         is_main_stub(rules, machine, code, address)) {

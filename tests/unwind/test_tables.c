@@ -3,6 +3,7 @@
 
 #include "unwind/cfi.h"
 #include "unwind/expression.h"
+#include "unwind/module_rules.h"
 #include <dwarf.h>
 
 enum {
@@ -199,6 +200,47 @@ TEST(lengths_of_64_bits)
     buffer_deinit(&file);
 }
 
+/* Moves PT_GNU_EH_FRAME to a new .eh_frame_hdr, whose index has FUNCTION alone. */
+static void add_index(struct buffer *file, uint64_t entry)
+{
+    add_number(file, 0, 4);
+    uint64_t start = file->size;
+    const uint8_t header[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                              DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    buffer_append(file, header, sizeof header);
+    add_number(file, FRAMES - file->size, 4);
+    add_number(file, 1, 4);
+    add_number(file, FUNCTION - start, 4);
+    add_number(file, entry - start, 4);
+    Elf64_Phdr segment = {PT_GNU_EH_FRAME, .p_offset = start, .p_vaddr = start,
+                          .p_filesz = file->size - start};
+    memcpy(file->bytes + sizeof(Elf64_Ehdr) + sizeof segment, &segment, sizeof segment);
+}
+
+TEST(an_empty_function_hides_no_other)
+{
+    struct buffer file = begin_file();
+    add_entry(&file, true, false, PLAIN_COMMON, TEXT(USUAL_START));
+    uint64_t empty = file.size;
+    add_entry(&file, false, false, TEXT("\0\x20\0\0\0\0\0\0\0\0\0\0\0\0\0\0"), BYTES(0));
+    add_entry(&file, false, false, PLAIN_RANGE, BYTES(DW_CFA_def_cfa_offset, 48));
+    add_index(&file, empty);
+    struct frame_table *table = open_table(&file);
+    assert_int_equal(table->index.count, 1);
+
+    struct module_rules rules = {.object = (struct object *)table->section.object,
+                                 .eh_frame = *table};
+    struct location location = {&(struct module){.path = "made"}, FUNCTION + 1};
+    struct frame_rule rule;
+    assert_ok(module_rules_find(&rules, &machine_x86_64, location, false, &rule));
+    assert_recipe(rule.cfa, RECIPE_SUM, RSP, 48);
+    location.offset = FUNCTION + FUNCTION_SIZE;
+    assert_ok(module_rules_find(&rules, &machine_x86_64, location, false, &rule));
+    assert_int_equal(rule.kind, RULE_FRAME_POINTER);
+    assert_int_equal(rules.eh_frame.functions.count, 1);
+    module_rules_deinit(&rules);
+}
+
 TEST(rare_instructions)
 {
     /* clang-format off */
@@ -308,5 +350,5 @@ TEST(expressions)
 }
 
 TEST_MAIN(CASE(every_pointer_encoding), CASE(augmentations), CASE(lengths_of_64_bits),
-          CASE(rare_instructions), CASE(limits_of_an_entry), CASE(long_entries_share_an_allowance),
-          CASE(expressions))
+          CASE(an_empty_function_hides_no_other), CASE(rare_instructions), CASE(limits_of_an_entry),
+          CASE(long_entries_share_an_allowance), CASE(expressions))
