@@ -137,6 +137,11 @@ bool object_is_over_limit(const struct object *object)
            (object->shared_image && object->shared_image->is_over_limit);
 }
 
+uint64_t object_file_size(const struct object *object)
+{
+    return object->image->size;
+}
+
 const GElf_Ehdr *object_header(const struct object *object)
 {
     return &object->image->header;

@@ -46,6 +46,7 @@ bool object_has_changed(const struct object *object);
 /* Whether a section of it or of its debug files was left out for what it would unpack to. */
 bool object_is_over_limit(const struct object *object);
 
+uint64_t object_file_size(const struct object *object);
 const GElf_Ehdr *object_header(const struct object *object);
 /* The first program header of that type, or all zeros. */
 GElf_Phdr object_find_segment(const struct object *object, uint32_t type);

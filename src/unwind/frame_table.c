@@ -43,7 +43,7 @@ static GElf_Shdr section_header(const struct object *object, const char *name)
 }
 
 /* For a file without section headers, whose table then ends with an empty entry. */
-static struct pevkit_error *list_from_segment(struct frame_table *table)
+static struct pevkit_error *list_from_segment(struct frame_table *table, uint64_t largest)
 {
     const struct object *object = table->section.object;
     uint64_t address = object_find_segment(object, PT_GNU_EH_FRAME).p_vaddr;
@@ -54,18 +54,20 @@ static struct pevkit_error *list_from_segment(struct frame_table *table)
     cursor_u16(&header.cursor);
     struct frame_section bases = {object, .data_address = address};
     uint64_t first = frame_address_read(&bases, &header, encoding, 0);
-    return version == 1 && !header.cursor.overrun ? list_functions(table, first, UINT64_MAX) : NULL;
+    return version == 1 && !header.cursor.overrun ? list_functions(table, first, largest) : NULL;
 }
 
 static struct pevkit_error *list_eh_frame(struct frame_table *table)
 {
     const struct object *object = table->section.object;
     table->is_listed = true;
+    /* Many segments can give the same bytes, and so a table far larger than its file. */
+    uint64_t largest = object_file_size(object);
     GElf_Shdr frames = section_header(object, ".eh_frame");
     if (!frames.sh_size)
-        return list_from_segment(table);
+        return list_from_segment(table, largest);
     object_bytes(object, frames.sh_offset, frames.sh_size); /* in one step, as all will be read */
-    return list_functions(table, frames.sh_addr, frames.sh_size);
+    return list_functions(table, frames.sh_addr, MINIMUM(frames.sh_size, largest));
 }
 
 struct pevkit_error *frame_table_open_eh_frame(struct frame_table *table,

@@ -293,6 +293,30 @@ TEST(limits_of_an_entry)
     }
 }
 
+TEST(segments_that_repeat_a_table_do_not_multiply_it)
+{
+    const size_t function_count = 1000;
+    const uint16_t repeats = 20;
+    struct buffer file = begin_file();
+    add_entry(&file, true, false, PLAIN_COMMON, TEXT(USUAL_START));
+    for (size_t i = 0; i < function_count; i++)
+        add_entry(&file, false, false, PLAIN_RANGE, BYTES(0));
+    uint64_t end = file.size;
+    buffer_append_zeros(&file, -end % 8);
+
+    Elf64_Ehdr *header = (Elf64_Ehdr *)file.bytes;
+    header->e_phoff = file.size;
+    header->e_phnum = repeats + 2;
+    Elf64_Phdr usual[] = {{PT_LOAD, .p_filesz = FRAMES}, {PT_GNU_EH_FRAME, .p_vaddr = HEADER}};
+    buffer_append(&file, usual, sizeof usual);
+    for (uint64_t i = 0, size = end - FRAMES; i < repeats; i++) {
+        Elf64_Phdr segment = {PT_LOAD, .p_offset = FRAMES, .p_vaddr = FRAMES + i * size,
+                              .p_filesz = size};
+        buffer_append(&file, &segment, sizeof segment);
+    }
+    assert_in_range(open_table(&file)->functions.count, function_count, 2 * function_count);
+}
+
 TEST(long_entries_share_an_allowance)
 {
     struct frame_table *table = table_of(repeated(DW_CFA_advance_loc + 1, FUNCTION_SIZE));
@@ -351,4 +375,5 @@ TEST(expressions)
 
 TEST_MAIN(CASE(every_pointer_encoding), CASE(augmentations), CASE(lengths_of_64_bits),
           CASE(an_empty_function_hides_no_other), CASE(rare_instructions), CASE(limits_of_an_entry),
+          CASE(segments_that_repeat_a_table_do_not_multiply_it),
           CASE(long_entries_share_an_allowance), CASE(expressions))
