@@ -101,8 +101,9 @@ static struct pevkit_error *describe_without_eh_frame(struct module_rules *rules
         if (cfi_describe(&rules->debug_frame, address, machine, rule))
             return NULL;
     }
+    /* A file that was written over may have had an entry, for code with no frame pointer. */
     if (!trace_describe(machine, code, is_return_address, rule))
-        rule->kind = RULE_FRAME_POINTER;
+        rule->kind = object_has_changed(rules->object) ? RULE_NONE : RULE_FRAME_POINTER;
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "unwind/expression.h"
 #include "unwind/module_rules.h"
 #include <dwarf.h>
+#include <sys/mman.h>
 
 enum {
     RBX = 3,
@@ -274,6 +275,31 @@ static struct cursor repeated(uint8_t byte, size_t count)
     return cursor_over(memset(until_test_ends(malloc(count), free), byte, count), count);
 }
 
+/* A frame pointer in its place would skip the callers of code that keeps none. */
+TEST(an_entry_lost_with_its_file_cuts_the_stack)
+{
+    struct cursor pages = repeated(DW_CFA_nop, 8192);
+    struct buffer file = begin_file();
+    add_entry(&file, true, false, PLAIN_COMMON, TEXT(USUAL_START));
+    uint64_t entry = file.size;
+    add_entry(&file, false, false, PLAIN_RANGE, pages);
+    add_index(&file, entry);
+    AUTO_CLOSE int fd = memfd_create("made", MFD_CLOEXEC);
+    assert_int_equal(write(fd, file.bytes, file.size), file.size);
+    buffer_deinit(&file);
+    AUTO(object) struct object *object = NULL;
+    assert_ok(object_open(dup(fd), "made", &object));
+    struct module_rules rules = {.object = object};
+    assert_ok(frame_table_open_eh_frame(&rules.eh_frame, object));
+
+    assert_int_equal(ftruncate(fd, 0), 0);
+    struct location location = {&(struct module){.path = "made"}, FUNCTION + FUNCTION_SIZE - 1};
+    struct frame_rule rule;
+    assert_ok(module_rules_find(&rules, &machine_x86_64, location, false, &rule));
+    assert_int_equal(rule.kind, RULE_NONE);
+    module_rules_deinit(&rules);
+}
+
 TEST(limits_of_an_entry)
 {
     assert_covers_function(
@@ -374,6 +400,7 @@ TEST(expressions)
 }
 
 TEST_MAIN(CASE(every_pointer_encoding), CASE(augmentations), CASE(lengths_of_64_bits),
-          CASE(an_empty_function_hides_no_other), CASE(rare_instructions), CASE(limits_of_an_entry),
+          CASE(an_empty_function_hides_no_other), CASE(rare_instructions),
+          CASE(an_entry_lost_with_its_file_cuts_the_stack), CASE(limits_of_an_entry),
           CASE(segments_that_repeat_a_table_do_not_multiply_it),
           CASE(long_entries_share_an_allowance), CASE(expressions))
