@@ -36,15 +36,22 @@ static struct pevkit_error *count_hit(const struct sampled_range *range, uint32_
                           .may_not_read = slot_plan_saw_write(&range->plan, slots)});
 }
 
-static struct pevkit_error *count_access(struct open_access *access)
+/* Only a read watch must wait for the whole access: a later sample may show it to be a write. */
+static struct pevkit_error *count_ranges(struct open_access *access, bool is_whole)
 {
     for (struct fired_range *fired = access->fired; fired < access->fired + access->fired_count;
          fired++) {
-        if (!fired->is_counted)
-            TRY(count_hit(fired->range, fired->slots, &access->sample));
+        if (fired->is_counted || (!is_whole && slot_plan_saw_write(&fired->range->plan, ~0U)))
+            continue;
         fired->is_counted = true;
+        TRY(count_hit(fired->range, fired->slots, &access->sample));
     }
     return NULL;
+}
+
+static struct pevkit_error *count_access(struct open_access *access)
+{
+    return count_ranges(access, true);
 }
 
 static bool has_same_registers(const struct pevkit_record *a, const struct pevkit_record *b)
@@ -82,7 +89,7 @@ static struct pevkit_error *begin_access(struct pevkit_watcher *watcher, struct 
     TRY(buffer_status(&access->bytes));
     TRY(record_decode(watcher->list->decoder, (const void *)access->bytes.bytes, &access->sample));
     access->fired[access->fired_count++] = (struct fired_range){range, slot_bit, false};
-    return NULL;
+    return count_ranges(access, false);
 }
 
 static struct pevkit_error *take_sample(struct pevkit_watcher *watcher, struct open_access *access,
@@ -97,7 +104,7 @@ static struct pevkit_error *take_sample(struct pevkit_watcher *watcher, struct o
         return NULL;
     range->counts[slot].seen++;
     if (access && join(access, range, 1U << slot, sample))
-        return NULL;
+        return count_ranges(access, false);
     if (access)
         TRY(count_access(access));
     if (!access && range->plan.count == 1)
@@ -132,13 +139,23 @@ struct pevkit_error *joining_take(struct pevkit_watcher *watcher,
     return NULL;
 }
 
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE((*(struct open_access *const *)a)->sample.time,
+                   (*(struct open_access *const *)b)->sample.time);
+}
+
 struct pevkit_error *joining_flush(struct pevkit_watcher *watcher, uint64_t time)
 {
+    AUTO_VECTOR VECTOR(struct open_access *) ripe = {0};
     hash_map_for_each(entry, &watcher->open_accesses) {
         struct open_access *access = entry->pointer;
         if (access->sample.time < time)
-            TRY(count_access(access));
+            TRY(vector_push(&ripe, access));
     }
+    vector_sort(&ripe, compare_times);
+    vector_for_each(access, &ripe)
+        TRY(count_access(*access));
     return NULL;
 }
 

@@ -183,9 +183,9 @@ const struct pevkit_watch_hit *pevkit_watcher_last_hit(const struct pevkit_watch
                                                        size_t age)
 {
     const struct hit_tally *tally = &watcher->tally;
-    if (!watcher->has_stopped || age >= MINIMUM(tally->hit_count, LAST_HITS))
+    if (!watcher->has_stopped || age >= tally->last_hit_count)
         return NULL;
-    return &tally->last_hits[(tally->hit_count - 1 - age) % LAST_HITS];
+    return &tally->last_hits[age];
 }
 
 static struct pevkit_error *format_value(const struct stored_change *change, const uint8_t *bytes,

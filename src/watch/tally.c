@@ -151,6 +151,20 @@ static struct pevkit_error *keep_changes(const struct raw_hit *hit, struct count
     return NULL;
 }
 
+/* By time, since a hit that had to be joined comes late. */
+static void keep_if_recent(struct hit_tally *tally, const struct pevkit_watch_hit *hit)
+{
+    size_t age = 0;
+    while (age < tally->last_hit_count && tally->last_hits[age].time > hit->time)
+        age++;
+    if (age == LAST_HITS)
+        return;
+    tally->last_hit_count = MINIMUM(tally->last_hit_count + 1, LAST_HITS);
+    memmove(tally->last_hits + age + 1, tally->last_hits + age,
+            (tally->last_hit_count - 1 - age) * sizeof *hit);
+    tally->last_hits[age] = *hit;
+}
+
 static struct pevkit_error *announce(const struct raw_hit *hit, struct counted_stack *stack)
 {
     struct pevkit_watch *watch = hit->watch;
@@ -160,8 +174,7 @@ static struct pevkit_error *announce(const struct raw_hit *hit, struct counted_s
     TRY(tracker_thread(tally->tracker, hit->sample->pid, hit->sample->tid, &thread));
     size_t first_change = watch->tally.changes.count;
     TRY(keep_changes(hit, stack));
-    size_t place = tally->hit_count++ % LAST_HITS;
-    tally->last_hits[place] = (struct pevkit_watch_hit){
+    struct pevkit_watch_hit shown = {
         .watch = watch,
         .time = hit->sample->time,
         .pid = thread.pid,
@@ -171,11 +184,12 @@ static struct pevkit_error *announce(const struct raw_hit *hit, struct counted_s
         .first_change = first_change,
         .change_count = watch->tally.changes.count - first_change,
     };
+    keep_if_recent(tally, &shown);
     watch->result.hits_without_values += options->values && !hit->changes_size;
     if (!options->on_hit)
         return NULL;
     TRY(results_name_stack(watch, stack));
-    options->on_hit(options->context, &tally->last_hits[place]);
+    options->on_hit(options->context, &shown);
     return NULL;
 }
 

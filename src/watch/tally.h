@@ -49,8 +49,8 @@ struct hit_tally {
     struct hash_map verdicts; /* on the instruction before each site */
     VECTOR(struct stack_frame) frames;
     struct arena arena;
-    struct pevkit_watch_hit last_hits[LAST_HITS];
-    uint64_t hit_count;
+    struct pevkit_watch_hit last_hits[LAST_HITS]; /* the latest first */
+    size_t last_hit_count;
     uint64_t outgrown_copies; /* stacks that were cut where the kernel's copy ended */
 };
 

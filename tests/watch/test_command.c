@@ -159,6 +159,24 @@ TEST(a_crash_shows_the_last_hits)
     assert_contains(strstr(run.err, "The last hits"), "often");
 }
 
+/* Both of these watches take two slots on x86, whose samples must be joined. */
+TEST(the_last_hit_is_the_latest_whichever_thread_made_it)
+{
+    skip_without_watchpoints();
+    const char *const watches[] = {"odd.across", "--read counter"};
+    for (size_t i = 0; i < COUNT_OF(watches); i++) {
+        shell("ulimit -c 0; " WATCH_JSON "%s -- watched relay 5", watches[i]);
+        json_t *result = parse_json(read_text_file("result.json"));
+        json_t *latest = item(result, "last_hits", 0);
+        assert_int_equal(number(latest, "tid"), number(latest, "pid"));
+        for (size_t age = 1; age < count_of(result, "last_hits"); age++)
+            assert_true(number(item(result, "last_hits", age), "time_ns") <=
+                        number(item(result, "last_hits", age - 1), "time_ns"));
+    }
+    shell("ulimit -c 0; " WATCH_JSON "--follow odd.across -- watched relay 5");
+    shell_ok("grep -o '^{\"time_ns\": [0-9]*' result.json | head -n 10 | sort -c -n -k 2");
+}
+
 TEST(hits_are_printed_as_they_come)
 {
     skip_without_watchpoints();
@@ -285,9 +303,10 @@ TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lo
           CASE(one_writers_values_are_exact_and_in_order),
           CASE(racing_writers_never_get_each_others_values),
           CASE(a_condition_finds_who_set_it_negative_and_stops_there),
-          CASE(a_crash_shows_the_last_hits), CASE(hits_are_printed_as_they_come),
-          CASE(a_recording_has_the_same_stacks), CASE(root_sees_the_kernels_writes),
-          CASE(an_ignored_signal_interrupts_nothing),
+          CASE(a_crash_shows_the_last_hits),
+          CASE(the_last_hit_is_the_latest_whichever_thread_made_it),
+          CASE(hits_are_printed_as_they_come), CASE(a_recording_has_the_same_stacks),
+          CASE(root_sees_the_kernels_writes), CASE(an_ignored_signal_interrupts_nothing),
           CASE(hits_and_values_in_cpython_agree_with_gdb),
           CASE(a_kernel_variable_is_watched_on_all_cpus),
           CASE(an_address_that_is_not_mapped_gets_a_notice), CASE(mistakes_are_named),

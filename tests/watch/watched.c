@@ -161,6 +161,26 @@ static void crash(void)
     abort();
 }
 
+static pthread_barrier_t handover;
+
+static void *go_first_and_stay(void *argument)
+{
+    read_and_write();
+    pthread_barrier_wait(&handover);
+    pause();
+    return argument;
+}
+
+static void go_last_and_crash(void)
+{
+    pthread_t thread;
+    pthread_barrier_init(&handover, NULL, 2);
+    pthread_create(&thread, NULL, go_first_and_stay, NULL);
+    pthread_barrier_wait(&handover);
+    read_and_write();
+    abort();
+}
+
 static void let_kernel_write(void)
 {
     if (read(open("/dev/zero", O_RDONLY), (void *)&counter, sizeof counter) < 0)
@@ -224,10 +244,19 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } modes[] = {
-        {"count", count},         {"mixed", read_and_write},      {"race", race},
-        {"fork", fork_and_spawn}, {"libraries", use_libraries},   {"heap", use_heap},
-        {"crash", crash},         {"kernel", let_kernel_write},   {"storm", storm},
-        {"overflow", overflow},   {"epoll", wait_beside_a_child}, {"turns", take_turns},
+        {"count", count},
+        {"mixed", read_and_write},
+        {"race", race},
+        {"fork", fork_and_spawn},
+        {"libraries", use_libraries},
+        {"heap", use_heap},
+        {"crash", crash},
+        {"kernel", let_kernel_write},
+        {"storm", storm},
+        {"overflow", overflow},
+        {"epoll", wait_beside_a_child},
+        {"turns", take_turns},
+        {"relay", go_last_and_crash},
     };
     repeats = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     if (argc > 3) {
