@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "cli/messages.h"
 #include "cli/record.h"
+#include "cli/rotation.h"
 #include "cli/target.h"
 
 DEFINE_AUTO_POINTER(pevkit_capture)
@@ -32,6 +33,7 @@ struct pevkit_error *record_target(struct invocation *invocation,
     target.stdout_to_stderr = file->is_stdout;
     AUTO(interruptible_session) struct interruptible_session holder = {0};
     TRY(interruptible_session_init(&holder, &target));
+    rotation_listen();
     AUTO(pevkit_capture) struct pevkit_capture *capture = NULL;
     TRY(unless_interrupted(pevkit_capture_create(holder.session, options, &capture)));
     uint64_t cpu_at_start = attached_cpu_time(&target);

@@ -146,14 +146,18 @@ struct pevkit_error *rotation_prepare(struct recording_file *file,
     if (!file->final_path)
         return error_new(PEVKIT_ERROR_USAGE, "--switch-output needs a regular file, not '%s'",
                          file->path);
-    if (on_signal)
-        sigaction(SIGUSR2, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
-                  NULL);
     is_announced = announce;
     options->is_file_due = is_due;
     options->next_file = next_file;
     options->file_context = file;
     return NULL;
+}
+
+void rotation_listen(void)
+{
+    if (on_signal)
+        sigaction(SIGUSR2, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
+                  NULL);
 }
 
 struct pevkit_error *rotation_finish(struct recording_file *file)

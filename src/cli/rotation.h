@@ -12,5 +12,8 @@ MUST_USE struct pevkit_error *rotation_prepare(struct recording_file *file,
                                                struct pevkit_capture_options *options,
                                                bool announce);
 
+/* Takes the signal, if that is the trigger. After the fork, so that the command keeps its own. */
+void rotation_listen(void);
+
 /* Names the last file like the others. `file->path` becomes the pattern that matches them all. */
 MUST_USE struct pevkit_error *rotation_finish(struct recording_file *file);

@@ -56,6 +56,11 @@ TEST(a_signal_switches_and_only_the_newest_are_kept)
     shell_ok("test -e perf.data.1999");
 }
 
+TEST(the_command_keeps_an_ignored_signal)
+{
+    shell_ok("trap '' USR2; " RECORD_FAULTS " --switch-output -- sh -c 'kill -USR2 $$'");
+}
+
 TEST(a_size_switches)
 {
     shell_ok(
@@ -83,5 +88,6 @@ TEST(what_cannot_be_split_is_refused)
 
 TEST_MAIN(CASE(each_file_stands_alone_and_no_sample_is_lost_or_repeated),
           CASE(perf_reads_a_later_file), CASE(processes_that_span_switches_keep_their_names),
-          CASE(a_signal_switches_and_only_the_newest_are_kept), CASE(a_size_switches),
+          CASE(a_signal_switches_and_only_the_newest_are_kept),
+          CASE(the_command_keeps_an_ignored_signal), CASE(a_size_switches),
           CASE(what_cannot_be_split_is_refused))
