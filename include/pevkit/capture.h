@@ -11,6 +11,9 @@ enum pevkit_stack_method {
     PEVKIT_STACKS_NONE,
 };
 
+/* The samples a second that a capture takes unless told otherwise. */
+#define PEVKIT_DEFAULT_FREQUENCY 999
+
 /* As `frequency`: the most that the kernel allows. */
 #define PEVKIT_HIGHEST_FREQUENCY UINT64_MAX
 
@@ -18,7 +21,7 @@ struct pevkit_capture_options {
     size_t size;
     const char *const *events; /* each in perf's syntax; with none, cycles or else cpu-clock */
     size_t event_count;
-    uint64_t frequency; /* samples a second; the default is 999 */
+    uint64_t frequency; /* samples a second */
     uint64_t period;    /* or else, events between samples */
     size_t ring_bytes;  /* for each CPU; the default suits the locked-memory limit */
     uint64_t delay_ns;  /* from the start to the first sample */

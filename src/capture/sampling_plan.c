@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include <inttypes.h>
+#include <pevkit/capture.h>
 
 /*
  * The kernel sets aside the whole copy in the ring, but fills only as much as the stack has. So a
@@ -51,7 +52,7 @@ struct pevkit_error *sampling_plan_fit(struct sampling_plan *plan, size_t ring_b
         plan->stack_bytes =
             plan->in_bursts
                 ? choose_copy_for_bursts(ring_bytes)
-                : choose_copy(share, plan->frequency ? plan->frequency : DEFAULT_FREQUENCY);
+                : choose_copy(share, plan->frequency ? plan->frequency : PEVKIT_DEFAULT_FREQUENCY);
         if (plan->stack_bytes < USUAL_COPY)
             TRY(notices_add(notices, PEVKIT_NOTICE_REDUCED,
                             "copying only %zu KB of each stack, to fit a ring of %s at this rate; "
@@ -67,8 +68,8 @@ struct pevkit_error *sampling_plan_fit(struct sampling_plan *plan, size_t ring_b
     if (plan->frequency)
         return NULL;
     uint64_t highest = highest_frequency(share, plan->stack_bytes, SHORTEST_RING_MS);
-    plan->frequency = MINIMUM(MAXIMUM(highest, 1), DEFAULT_FREQUENCY);
-    if (plan->frequency == DEFAULT_FREQUENCY)
+    plan->frequency = MINIMUM(MAXIMUM(highest, 1), PEVKIT_DEFAULT_FREQUENCY);
+    if (plan->frequency == PEVKIT_DEFAULT_FREQUENCY)
         return NULL;
     return notices_add(notices, PEVKIT_NOTICE_REDUCED,
                        "sampling at only %" PRIu64 " Hz, to fit a ring of %s", plan->frequency,

@@ -4,7 +4,6 @@
 #include "base/notices.h"
 
 enum {
-    DEFAULT_FREQUENCY = 999,
     USUAL_COPY = 32 * 1024,
     GENEROUS_COPY = 62 * 1024,
     LARGEST_STACK_COPY = 65528 /* the kernel's limit */

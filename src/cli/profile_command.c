@@ -27,6 +27,9 @@ static struct pevkit_error *create_private_page(const char *path)
 /* Before the run, which may be long. A page that is there already stays until then. */
 static struct pevkit_error *check_page_path(const char *path, const struct recording_file *file)
 {
+    if (text_equal(path, "-"))
+        return error_with_remedy(error_new(PEVKIT_ERROR_USAGE, "--html needs a file, not '-'"),
+                                 "'pevkit report --format html' writes the page to stdout.");
     AUTO_CLOSE int trial = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int errnum = trial >= 0 || errno == EEXIST ? 0 : errno;
     struct stat status;
@@ -74,6 +77,25 @@ static struct pevkit_error *report(const struct recording_file *file, const char
     return NULL;
 }
 
+/* The kernel's totals miss children that nobody waits for, and samples may miss kernel time. */
+static void point_to_wall_time(const struct pevkit_capture_options *options,
+                               const struct recording_outcome *outcome)
+{
+    if (options->wall || options->event_count || options->period ||
+        outcome->elapsed_ns < SHORTEST_JUDGED_NS || outcome->totals.lost_records ||
+        outcome->totals.throttles || options->frequency == PEVKIT_HIGHEST_FREQUENCY)
+        return;
+    /* The last sample may stand for less than its period. */
+    uint64_t whole_periods = outcome->totals.samples - MINIMUM(outcome->totals.samples, 1);
+    uint64_t sampled_ns =
+        whole_periods * (NS_PER_SECOND / (options->frequency ?: PEVKIT_DEFAULT_FREQUENCY));
+    uint64_t ran_ns = MAXIMUM(outcome->cpu_ns, sampled_ns);
+    if (ran_ns < outcome->elapsed_ns / 2)
+        message_print("the program mostly waited: it ran for about %s of %s; "
+                      "'pevkit profile --wall' shows where",
+                      text_of_duration(ran_ns).text, text_of_duration(outcome->elapsed_ns).text);
+}
+
 static struct pevkit_error *run(struct invocation *invocation)
 {
     AUTO_FREE char *page_path = NULL;
@@ -91,11 +113,8 @@ static struct pevkit_error *run(struct invocation *invocation)
     /* The report repeats the recording's notices. */
     TRY(record_target(invocation, &options, &file, false, &outcome));
     TRY(report(&file, page_path, options.wall, invocation->operands[0] ? stderr : stdout));
-    if (!options.wall && format == PEVKIT_VIEW_TEXT && outcome.elapsed_ns >= SHORTEST_JUDGED_NS &&
-        outcome.cpu_ns < outcome.elapsed_ns / 2)
-        message_print(
-            "the program mostly waited: it ran for %s of %s; 'pevkit profile --wall' shows where",
-            text_of_duration(outcome.cpu_ns).text, text_of_duration(outcome.elapsed_ns).text);
+    if (format == PEVKIT_VIEW_TEXT)
+        point_to_wall_time(&options, &outcome);
     return NULL;
 }
 

@@ -70,6 +70,7 @@ TEST(profile_writes_a_page_even_without_samples)
 {
     shell_ok("pevkit profile -D 1h --html 'page%%%%.html' -- true; mv page%%.html page.html");
     assert_contains(in_browser("page.html"), "<h2 id=\"chosen\">No samples</h2>");
+    assert_contains(shell("pevkit profile --html - -- true").err, "--html needs a file");
     shell_ok("pevkit profile -- true && grep -q '</html>' pevkit.html");
     assert_string_equal(shell_ok("stat -c %%a pevkit.html").out, "600\n");
     if (geteuid() == 0)

@@ -140,14 +140,24 @@ TEST(a_pipe_carries_it)
 
 TEST(a_plain_profile_of_a_sleeper_points_to_wall)
 {
-    static const char *const with_and_without_samples[] = {"-e page-faults -c 1", "-F 1"};
+    static const char *const with_and_without_samples[] = {"-- sh -c 'two_phases 10 0; sleep 0.3'",
+                                                           "-F 1 -- sleep 0.2"};
     for (size_t i = 0; i < COUNT_OF(with_and_without_samples); i++) {
-        assert_contains(shell_ok("pevkit profile %s -- sleep 0.2", with_and_without_samples[i]).err,
+        assert_contains(shell_ok("pevkit profile %s", with_and_without_samples[i]).err,
                         "mostly waited");
         struct shell_result refused = shell("pevkit report --weight wall");
         assert_int_equal(refused.status, 125);
         assert_contains(refused.err, "Record it with --wall");
     }
+}
+
+/* The subshell leaves the worker to init, so no total of the kernel's has its time. */
+TEST(a_child_that_nobody_waits_for_counts_as_running)
+{
+    const char *said =
+        shell_ok("pevkit profile -- sh -c '(two_phases 200 0 &) | cat; sleep 0.1'").err;
+    const char *time = strstr(said, "ran for about ");
+    assert_true(!time || strtod(time + strlen("ran for about "), NULL) > 100);
 }
 
 TEST(waits_without_samples_on_a_cpu_are_a_warning)
@@ -201,6 +211,7 @@ TEST_MAIN(CASE(totals_agree_with_getrusage_and_schedstat), CASE(totals_agree_wit
           CASE(the_first_screen_names_a_lock_and_who_held_it),
           CASE(a_flood_of_switches_costs_stacks_and_no_time), CASE(perf_reads_the_file),
           CASE(a_pipe_carries_it), CASE(a_plain_profile_of_a_sleeper_points_to_wall),
+          CASE(a_child_that_nobody_waits_for_counts_as_running),
           CASE(waits_without_samples_on_a_cpu_are_a_warning),
           CASE(options_that_cannot_be_honoured_are_refused),
           CASE(guest_time_lost_to_a_quota_is_named), CASE(guest_every_task_can_be_followed))
