@@ -1,6 +1,7 @@
 #include "capture/sampling_events.h"
 
 #include "base/clock.h"
+#include "base/descriptor_limit.h"
 #include "capture/sampling_plan.h"
 #include "kernel/identity.h"
 #include "kernel/sysctl.h"
@@ -9,10 +10,6 @@
 #include "session/ring_budget.h"
 #include "unwind/unwinder.h"
 #include <fcntl.h>
-
-enum {
-    SPARE_DESCRIPTORS = 8
-};
 
 void sampling_events_deinit(struct sampling_events *events)
 {
@@ -31,7 +28,7 @@ static uint64_t wanted_frequency(const struct sampling_events *events,
 {
     if (options->period)
         return attr_is_clock(attr_at(events, 0)) ? NS_PER_SECOND / options->period + 1
-                                                 : DEFAULT_FREQUENCY;
+                                                 : PEVKIT_DEFAULT_FREQUENCY;
     if (!options->frequency)
         return 0;
     uint64_t highest = (uint64_t)sysctl_number("kernel/perf_event_max_sample_rate", 100000);
@@ -140,29 +137,6 @@ static struct pevkit_error *open_within(struct sampling_events *events,
     return pevkit_event_list_open(events->list, session, &open_options);
 }
 
-static bool has_spare_descriptors(void)
-{
-    int spare[SPARE_DESCRIPTORS];
-    for (size_t i = 0; i < COUNT_OF(spare); i++)
-        spare[i] = open("/", O_PATH | O_CLOEXEC);
-    bool has_all = spare[COUNT_OF(spare) - 1] >= 0;
-    for (size_t i = 0; i < COUNT_OF(spare); i++)
-        close_and_forget(&spare[i]);
-    return has_all;
-}
-
-/* Without them no binary could be opened, and stacks would silently be cut and nameless. */
-static struct pevkit_error *keep_spare_descriptors(void)
-{
-    if (has_spare_descriptors() || (event_raise_descriptor_limit() && has_spare_descriptors()))
-        return NULL;
-    return error_with_remedy(
-        error_with_errno(error_new(PEVKIT_ERROR_LIMIT,
-                                   "the events leave too few descriptors to read the binaries"),
-                         EMFILE),
-        "Measure fewer events or threads, or raise the limit that 'ulimit -n' shows.");
-}
-
 /* The user's other recordings share the locked memory, and only mapping tells what they left. */
 static struct pevkit_error *open_named(struct sampling_events *events,
                                        struct pevkit_session *session,
@@ -179,7 +153,7 @@ static struct pevkit_error *open_named(struct sampling_events *events,
         TRY(open_within(events, session, options, ring_bytes, &reductions));
         TRY(pevkit_event_list_map(events->list, 0));
     }
-    TRY(keep_spare_descriptors());
+    TRY(descriptor_limit_check_room());
     TRY(notices_add_all(notices, pevkit_event_list_notices(events->list)));
     return notices_add_all(notices, &reductions);
 }

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/descriptor_limit.h"
 #include "capture/sampling_events.h"
 #include "capture/sampling_plan.h"
 #include "capture/source.h"
@@ -61,7 +62,8 @@ static struct pevkit_error *choose_period(const struct pevkit_capture_options *o
                                           struct pevkit_notices *notices, uint64_t *period_ns)
 {
     const uint64_t shortest = NS_PER_SECOND / HIGHEST_FREQUENCY;
-    *period_ns = options->period ?: NS_PER_SECOND / (options->frequency ?: DEFAULT_FREQUENCY);
+    *period_ns =
+        options->period ?: NS_PER_SECOND / (options->frequency ?: PEVKIT_DEFAULT_FREQUENCY);
     if (*period_ns >= shortest)
         return NULL;
     *period_ns = shortest;
@@ -108,8 +110,8 @@ struct pevkit_error *traced_source_open(struct pevkit_session *session,
     sampler->wall = options->wall;
     TRY(choose_period(options, notices, &sampler->period_ns));
     TRY(make_events(source));
-    /* Each thread takes a descriptor. The command has been forked, and keeps its own limit. */
-    event_raise_descriptor_limit();
+    /* Each thread takes a descriptor. */
+    descriptor_limit_raise();
     struct tracer_client client = {.handle = traced_sampler_handle,
                                    .context = sampler,
                                    .follow_new = session_target(session)->inherit,

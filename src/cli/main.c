@@ -1,9 +1,11 @@
+#include "base/descriptor_limit.h"
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/read_progress.h"
 #include "cli/target.h"
+#include <fcntl.h>
 
 static struct pevkit_error *dispatch(char **arguments, struct invocation *invocation)
 {
@@ -46,8 +48,18 @@ static struct pevkit_error *run(char **command_line, size_t count, struct invoca
     return output_finish(&(struct output){.stream = stdout});
 }
 
+/* Or a result file would take the number, and get our messages. The command finds it closed. */
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_streams();
+    descriptor_limit_raise();
     struct invocation invocation = {.command_line = argv};
     AUTO(pevkit_error) struct pevkit_error *error = run(argv, (size_t)argc, &invocation);
     if (!error)

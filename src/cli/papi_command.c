@@ -1,4 +1,5 @@
 /* pevkit papi: puts pevkit's libpapi first in the loader's path, and becomes the command. */
+#include "base/descriptor_limit.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -228,6 +229,7 @@ static struct pevkit_error *run(struct invocation *invocation)
     TRY(find_library(&library));
     TRY(put_first_in_path(library));
     TRY(check_command(command, library));
+    descriptor_limit_restore();
     execvp(command[0], command);
     return error_new(errno == ENOENT ? PEVKIT_ERROR_COMMAND_NOT_FOUND
                                      : PEVKIT_ERROR_COMMAND_NOT_RUN,

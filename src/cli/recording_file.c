@@ -131,9 +131,21 @@ static void forget_temporary(struct recording_file *file)
     free(TAKE(file->temporary_path));
 }
 
+/* Where a link to a missing file leads. Making that file lets the kernel judge the link. */
+static char *resolve_new_file(const char *path)
+{
+    if (readlink(path, &(char){0}, 1) < 0)
+        return strdup(path);
+    AUTO_CLOSE int trial = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    char *resolved = trial < 0 ? NULL : realpath(path, NULL);
+    if (resolved)
+        unlink(resolved);
+    return resolved;
+}
+
 static struct pevkit_error *create_beside(struct recording_file *file, bool exists)
 {
-    file->final_path = exists ? realpath(file->path, NULL) : strdup(file->path);
+    file->final_path = exists ? realpath(file->path, NULL) : resolve_new_file(file->path);
     if (!file->final_path)
         return error_system(errno, "cannot resolve '%s'", file->path);
     AUTO_FREE char *temporary_path = text_format("%s.XXXXXX", file->final_path);

@@ -1,5 +1,6 @@
 #include "event/open.h"
 
+#include "base/descriptor_limit.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "event/dump.h"
@@ -11,22 +12,12 @@
 #include "kernel/sysctl.h"
 #include "kernel/tracefs.h"
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 bool event_fires_in_user_mode(const struct event_spec *spec)
 {
     if (spec->attr.type == PERF_TYPE_TRACEPOINT)
         return spec->tracepoint_format && tracefs_fires_in_user_mode(spec->tracepoint_format);
     return !attr_counts_scheduling(&spec->attr) && !attr_watches_kernel(&spec->attr);
-}
-
-bool event_raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= limit.rlim_max)
-        return false;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 static bool leave_kernel_out(struct event_spec *spec)
@@ -91,7 +82,7 @@ static bool use_pmus_own_event(struct perf_event_attr *attr)
 static bool fall_back(struct event_spec *spec, int errnum)
 {
     if (errnum == EMFILE)
-        return event_raise_descriptor_limit();
+        return descriptor_limit_raise();
     if (errnum == EACCES)
         return leave_kernel_out(spec);
     if (errnum == EINVAL && suit_this_kernel(&spec->attr))

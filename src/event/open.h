@@ -38,8 +38,5 @@ MUST_USE struct pevkit_error *event_open_as(struct event_spec *spec,
                                             const struct event_place *place, struct event_role role,
                                             struct pevkit_notices *notices, int *fd);
 
-/* Raises the soft limit on descriptors to the hard one, and says whether that changed it. */
-bool event_raise_descriptor_limit(void);
-
 /* Whether an open failed because perf events are forbidden or absent, and not for its settings. */
 bool event_error_is_refusal(const struct pevkit_error *error);

@@ -13,6 +13,7 @@ enum {
     PACED_EIGHTHS = 3, /* of a ring, that samples may fill between two rounds */
     /* With fewer, a storm of mapping records could outweigh the samples. */
     LEAST_PACED_BYTES_PER_SECOND = 32000000,
+    SHORTEST_PACE_NS = 1000000, /* the timer runs while the target sleeps too */
     /* Guesses at what an attr does not say. */
     BUSY_HITS_PER_SECOND = 200000,
     HARDWARE_COUNTS_PER_SECOND = 2000000000,
@@ -121,6 +122,8 @@ static struct drain_plan plan_draining(const struct pevkit_event_list *list, siz
     if (list->drain_thread && !plan.eager && !has_side_rings &&
         rate >= LEAST_PACED_BYTES_PER_SECOND)
         plan.pace_ns = ring_bytes / 8 * PACED_EIGHTHS * NS_PER_SECOND / rate;
+    if (plan.pace_ns < SHORTEST_PACE_NS)
+        plan.pace_ns = 0;
     return plan;
 }
 

@@ -1,5 +1,6 @@
 #include "session/launch.h"
 
+#include "base/descriptor_limit.h"
 #include "base/text.h"
 #include <signal.h>
 #include <sys/socket.h>
@@ -35,6 +36,7 @@ static _Noreturn void wait_then_exec(int gate, char *const *command, bool stdout
         _exit(STATUS_NOT_RUN);
     if (stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         close(STDOUT_FILENO);
+    descriptor_limit_restore();
     execvp(command[0], command);
     int failure = errno;
     send(gate, &failure, sizeof failure, MSG_NOSIGNAL);

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/descriptor_limit.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
 #include "capture/sampling_plan.h"
@@ -160,7 +161,9 @@ struct pevkit_error *pevkit_watcher_start(struct pevkit_watcher *watcher)
     TRY(follower_check_target(watcher));
     TRY(sampled_open_rings(watcher));
     TRY(watch_recording_begin(watcher));
+    TRY(descriptor_limit_check_room());
     TRY(follower_start(watcher));
+    TRY(descriptor_limit_check_room());
     TRY(pevkit_session_start(watcher->session));
     watcher->is_running = true;
     return gather_notices(watcher);

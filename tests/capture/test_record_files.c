@@ -38,6 +38,17 @@ TEST(only_a_regular_file_is_renamed)
     assert_contains(folded("copy"), WHOLE_STACK);
     shell_ok("echo earlier >real; ln -s real link; " RECORD "-o link true; test -L link");
     assert_string_equal(shell_ok("ls").out, "copy\nlink\npipe\nreal\nreal.old\n");
+    shell_ok("ln -s missing dangling; " RECORD "-o dangling true; test -L dangling -a -s missing");
+    shell_ok("test ! -e missing.old");
+}
+
+TEST(no_file_takes_the_place_of_a_closed_stream)
+{
+    shell_ok(RECORD
+             "sh -c 'two_phases 50 0; test ! -e /proc/$$/fd/0 -a ! -e /proc/$$/fd/2' <&- 2>&-");
+    assert_contains(folded("perf.data"), WHOLE_STACK);
+    assert_lacks(shell_ok("pevkit report").err, "truncated");
+    assert_int_equal(shell("pevkit report >&-").status, 125);
 }
 
 TEST(the_name_expands_host_pid_and_rank)
@@ -127,6 +138,7 @@ TEST(a_full_disk_is_an_error_that_leaves_the_command_alone)
 
 TEST_MAIN(CASE(the_file_is_private_and_the_earlier_one_is_kept),
           CASE(a_run_that_never_starts_changes_nothing), CASE(only_a_regular_file_is_renamed),
+          CASE(no_file_takes_the_place_of_a_closed_stream),
           CASE(the_name_expands_host_pid_and_rank),
           CASE(a_piped_recording_sends_the_commands_output_to_stderr),
           CASE(names_outlive_the_binary), CASE(stack_bytes_are_stored_only_when_asked),

@@ -50,6 +50,29 @@ TEST(every_descriptor_limit_gives_a_result_or_names_the_cause)
     }
 }
 
+TEST(a_low_soft_limit_stops_nothing_and_stays_the_commands)
+{
+    const char *const commands[] = {"record --wall", "top", "stat -r 2", "attr"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        shell_ok("rm -f limits; sh -c \"ulimit -Sn 12; pevkit %s -- sh -c 'ulimit -Sn' >>limits\"",
+                 commands[i]);
+        assert_string_equal(shell_ok("grep -x '[0-9][0-9]*' limits | uniq").out, "12\n");
+    }
+}
+
+/* A timer that kept up with this ring would never sleep. */
+TEST(a_tiny_ring_at_the_highest_rate_is_not_polled)
+{
+    pid_t idle = shell_background("sh -c 'echo; exec sleep 600'");
+    const char *switches =
+        shell_ok("pevkit record -e cpu-clock -c 10000 -m 16 -p %d -- sh -c 'sleep 0.2; "
+                 "cd $(dirname $(grep -lx pevkit-drain /proc/$PPID/task/*/comm)); "
+                 "sed -n s/^voluntary_ctxt_switches://p status'",
+                 idle)
+            .out;
+    assert_in_range(strtol(switches, NULL, 10), 1, 1000);
+}
+
 /* The user's allowance goes to recorders that wait, until one finds less than it planned for. */
 TEST(guest_rings_that_come_out_small_get_a_smaller_copy)
 {
@@ -184,6 +207,8 @@ TEST(bare_guest_a_cgroup_without_the_controller_is_explained)
 TEST_MAIN(CASE(bare_guest_a_cgroup_without_the_controller_is_explained),
           CASE(storms_of_threads_and_forks_are_measured),
           CASE(every_descriptor_limit_gives_a_result_or_names_the_cause),
+          CASE(a_low_soft_limit_stops_nothing_and_stays_the_commands),
+          CASE(a_tiny_ring_at_the_highest_rate_is_not_polled),
           CASE(guest_rings_that_come_out_small_get_a_smaller_copy),
           CASE(samples_and_losses_add_up_to_the_count), CASE(a_burst_of_hits_is_recorded_whole),
           CASE(record_takes_a_filter),
