@@ -41,8 +41,10 @@ bool event_descriptor_is_stale(const struct event_descriptor *descriptor)
 
 static void close_from(struct placed_event *event, size_t first)
 {
-    while (event->descriptors.count > first)
-        close(event->descriptors.items[--event->descriptors.count].fd);
+    for (; event->descriptors.count > first; event->descriptors.count--) {
+        close(vector_last(&event->descriptors).fd);
+        close_and_forget(&vector_last(&event->descriptors).anchor_fd);
+    }
 }
 
 void placed_event_close(struct placed_event *event)
@@ -96,6 +98,32 @@ static struct pevkit_error *open_member(struct event_spec *spec, struct event_pl
     return event_open(spec, &place, notices, fd);
 }
 
+/*
+ * At a switch the kernel swaps two tasks' inherited events, but a uprobe stays tied to its first
+ * task, and is taken out of the other when that one exits. An event that reads itself in each task
+ * prevents the swap, from Linux 6.12.
+ */
+static struct pevkit_error *anchor_uprobe(struct placed_event *event,
+                                          struct pevkit_notices *notices)
+{
+    struct event_descriptor *opened = &vector_last(&event->descriptors);
+    const char *format = event->spec.tracepoint_format;
+    if (!event->spec.attr.inherit || opened->tid < 0 || !format || !strstr(format, " __probe_") ||
+        (event->descriptors.count > 1 && opened[-1].tid == opened->tid))
+        return NULL;
+    struct perf_event_attr anchor = placement_dummy_spec().attr;
+    anchor.inherit = 1;
+    anchor.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    opened->anchor_fd = trial_open(anchor, (struct event_place){opened->tid, -1, -1, 0});
+    if (opened->anchor_fd >= 0 || errno == ESRCH)
+        return NULL;
+    if (errno != EINVAL)
+        return error_system(errno, "cannot open '%s'", event->spec.name);
+    return notices_add(notices, PEVKIT_NOTICE_INCOMPLETE,
+                       "before Linux 6.12, a uprobe can miss calls once a thread or child has "
+                       "exited, except in the first process while its main thread lives");
+}
+
 static struct pevkit_error *open_group_at(const struct placer *placer, size_t leader,
                                           struct event_place place, bool inherit)
 {
@@ -109,12 +137,14 @@ static struct pevkit_error *open_group_at(const struct placer *placer, size_t le
             continue;
         }
         TRY(vector_reserve(&event->descriptors, event->descriptors.count + 1));
-        struct event_descriptor opened = {.tid = place.flags ? -1 : place.pid, .cpu = place.cpu};
+        struct event_descriptor opened = {
+            .anchor_fd = -1, .tid = place.flags ? -1 : place.pid, .cpu = place.cpu};
         opened.cpu_stamp = opened.tid < 0 ? cpu_online_stamp(place.cpu) : 0;
         event->spec.attr.inherit = inherit;
         TRY(open_member(&event->spec, place, &placement->events[leader]->spec, placement->notices,
                         &opened.fd));
         event->descriptors.items[event->descriptors.count++] = opened;
+        TRY(anchor_uprobe(event, placement->notices));
         if (i == leader)
             place.group_fd = opened.fd;
     }

@@ -6,6 +6,7 @@
 
 struct event_descriptor {
     int fd;
+    int anchor_fd;      /* an event that keeps an inherited uprobe with its task, or -1 */
     pid_t tid;          /* -1 for a CPU's or a cgroup's */
     int cpu;            /* -1 for one that follows its thread everywhere */
     uint64_t cpu_stamp; /* for a CPU's or a cgroup's: cpu_online_stamp() at the open */

@@ -4,6 +4,7 @@
 #include "kernel/sysctl.h"
 #include "kernel/tracefs.h"
 #include "support/shell.h"
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -120,6 +121,20 @@ TEST(an_inherited_uprobe_lets_children_fork_and_leaves_nothing)
     assert_lacks(buffer_text(&definitions), format("pevkit_%d/", getpid()));
 }
 
+/* On one CPU, the inner shell and each of its children would swap their events. */
+TEST(an_inherited_uprobe_outlives_the_children_of_its_process)
+{
+    skip_unless_root();
+    const char *said =
+        shell_ok("echo 'for i in $(seq 50); do (cd .); cd .; done' >inner; "
+                 "taskset -c %d pevkit stat -x, -e uprobe:libc:chdir -- sh -c 'sh inner; true'",
+                 sched_getcpu())
+            .err;
+    if (strstr(said, "before Linux 6.12"))
+        skip_because("this kernel cannot keep a uprobe with its task");
+    assert_contains(said, "100,,uprobe:libc:chdir");
+}
+
 TEST(a_recorded_uprobe_keeps_its_format)
 {
     skip_unless_root();
@@ -216,6 +231,7 @@ TEST(list_shows_what_opens_for_this_user)
 
 TEST_MAIN(CASE(a_filter_selects_hits), CASE(uprobes_count_calls),
           CASE(an_inherited_uprobe_lets_children_fork_and_leaves_nothing),
+          CASE(an_inherited_uprobe_outlives_the_children_of_its_process),
           CASE(a_recorded_uprobe_keeps_its_format),
           CASE(without_privilege_only_honest_events_fall_back),
           CASE(the_rate_is_lowered_with_a_notice), CASE(the_descriptor_limit_is_raised),
