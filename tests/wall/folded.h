@@ -33,6 +33,7 @@ static inline double folded_sum(const char *folded, const char *thread, const ch
 struct thread_figures {
     int tid;
     double life, running, runnable, blocked;
+    double start_delay; /* at some moment of which the thread came to be */
 };
 
 /* What a thread of `waiter` said of itself. */
@@ -44,6 +45,7 @@ static inline struct thread_figures own_figures(const char *output, const char *
     own.life = strtod(rest, &rest) / 1000;
     own.running = strtod(rest, &rest) / 1000;
     own.runnable = strtod(rest, &rest) / 1000;
+    own.start_delay = strtod(rest, &rest) / 1000;
     return own;
 }
 

@@ -51,7 +51,7 @@ TEST(wall_time_adds_up)
     const char *output = shell_unprivileged(RECORD "--wall -- waiter rivals").out;
     struct thread_figures own = own_figures(output, "first");
     struct thread_figures reported = reported_figures(own.tid);
-    assert_near(reported.life, own.life, own.life / 20 + 30000);
+    assert_near(reported.life, own.life, own.life / 20 + 30000 + own.start_delay);
     assert_near(reported.running, own.running, own.running / 3);
     const char *folded = shell_ok("true" THEN_FOLD_WALL).out;
     assert_true(folded_sum(folded, "", ";spin_and_nap;long_nap;", "[blocked]") >= 190000);

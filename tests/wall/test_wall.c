@@ -12,7 +12,7 @@ static void check_rivals(const char *output, bool sees_wake_ups)
         struct thread_figures own = own_figures(output, *name);
         struct thread_figures reported = reported_figures(own.tid);
         double margin = own.life / 100 + 15000;
-        assert_near(reported.life, own.life, margin);
+        assert_near(reported.life, own.life, margin + own.start_delay);
         assert_near(reported.running, own.running, margin);
         if (sees_wake_ups)
             assert_near(reported.runnable, own.runnable, margin);
@@ -115,7 +115,7 @@ TEST(a_flood_of_switches_costs_stacks_and_no_time)
     struct shell_result recorded = shell_ok(RECORD "-- waiter rally 40000");
     assert_string_equal(recorded.err, "");
     struct thread_figures own = own_figures(recorded.out, "server");
-    assert_near(reported_figures(own.tid).life, own.life, own.life / 100 + 15000);
+    assert_near(reported_figures(own.tid).life, own.life, own.life / 100 + 15000 + own.start_delay);
     struct shell_result report = shell_ok("true" THEN_FOLD_WALL);
     assert_contains(report.err, "the totals are exact");
     assert_lacks(report.out, "[unaccounted]");

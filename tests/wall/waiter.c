@@ -72,6 +72,7 @@ struct job {
 static void *run_job(void *argument)
 {
     const struct job *job = argument;
+    long long began = read_clock(CLOCK_MONOTONIC);
     pthread_setname_np(pthread_self(), job->name);
     job->work();
     char figures[80] = "";
@@ -80,10 +81,11 @@ static void *run_job(void *argument)
     if (read(open("/proc/thread-self/schedstat", O_RDONLY), figures, sizeof figures - 1) <= 0)
         strcpy(figures, "0 -1");
     getrusage(RUSAGE_THREAD, &usage);
-    printf("%s %d %lld %lld %lld\n", job->name, gettid(), read_clock(CLOCK_MONOTONIC) - job->start,
+    printf("%s %d %lld %lld %lld %lld\n", job->name, gettid(),
+           read_clock(CLOCK_MONOTONIC) - job->start,
            (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000LL +
                (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000LL,
-           strtoll(strchr(figures, ' '), NULL, 10));
+           strtoll(strchr(figures, ' '), NULL, 10), began - job->start);
     return NULL;
 }
 
