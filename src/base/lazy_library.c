@@ -1,7 +1,7 @@
 #include "base/lazy_library.h"
 
+#include "base/thread.h"
 #include <dlfcn.h>
-#include <pthread.h>
 
 static struct pevkit_error *load_failure(const struct lazy_library *library)
 {
@@ -26,10 +26,9 @@ static struct pevkit_error *fill_table(struct lazy_library *library)
 
 struct pevkit_error *lazy_library_load(struct lazy_library *library)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    thread_lock_setup();
     struct pevkit_error *error = library->loaded ? NULL : fill_table(library);
-    pthread_mutex_unlock(&lock);
+    thread_unlock_setup();
     return error;
 }
 

@@ -49,6 +49,28 @@ void thread_init_urgent_lock(pthread_mutex_t *lock)
     pthread_mutex_init(lock, &settings);
 }
 
+static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void free_setup_lock(void)
+{
+    setup_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, free_setup_lock);
+}
+
+void thread_lock_setup(void)
+{
+    pthread_mutex_lock(&setup_lock);
+}
+
+void thread_unlock_setup(void)
+{
+    pthread_mutex_unlock(&setup_lock);
+}
+
 void thread_move(int cpu)
 {
     cpu_set_t allowed;

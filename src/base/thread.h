@@ -26,6 +26,10 @@ ALWAYS_INLINE void *thread_identity(void)
 /* A lock whose holder, if preempted, does not hold up a real-time thread that wants it. */
 void thread_init_urgent_lock(pthread_mutex_t *lock);
 
+/* One lock for brief set-up that the process shares. A forked child finds it free. */
+void thread_lock_setup(void);
+void thread_unlock_setup(void);
+
 /* Moves the calling thread to a CPU, and leaves its affinity as it was. */
 void thread_move(int cpu);
 

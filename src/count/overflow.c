@@ -1,7 +1,7 @@
 #include "count/overflow.h"
 
+#include "base/thread.h"
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <ucontext.h>
@@ -20,7 +20,6 @@ struct route {
 };
 
 static struct route *_Atomic routes;
-static pthread_mutex_t routes_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static uintptr_t interrupted_address(const ucontext_t *context)
 {
@@ -83,7 +82,7 @@ struct pevkit_error *overflow_route(int fd, struct overflow_request request, str
                                     size_t index, bool caller_is_measured)
 {
     TRY(install_handler());
-    pthread_mutex_lock(&routes_lock);
+    thread_lock_setup();
     struct route *route = claim_route();
     if (route) {
         route->request = request;
@@ -92,7 +91,7 @@ struct pevkit_error *overflow_route(int fd, struct overflow_request request, str
         route->caller_is_measured = caller_is_measured;
         route->fd = fd;
     }
-    pthread_mutex_unlock(&routes_lock);
+    thread_unlock_setup();
     TRY_ALLOC(route);
     struct f_owner_ex owner = {F_OWNER_TID, gettid()};
     if (fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETSIG, OVERFLOW_SIGNAL) != 0 ||

@@ -2,11 +2,11 @@
 #include "base/generic_event.h"
 #include "base/lazy_library.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "event/modifiers.h"
 #include "event/sources.h"
 #include "kernel/pmu.h"
 #include <perfmon/pfmlib_perf_event.h>
-#include <pthread.h>
 
 /* clang-format off */
 #define LIBPFM_FUNCTIONS(X) \
@@ -24,11 +24,10 @@ DEFINE_LAZY_LIBRARY(libpfm, LIBPFM_FUNCTIONS, "libpfm.so.4")
 
 static struct pevkit_error *start_libpfm(void)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     TRY(libpfm_load());
-    pthread_mutex_lock(&lock);
+    thread_lock_setup();
     int status = libpfm.pfm_initialize();
-    pthread_mutex_unlock(&lock);
+    thread_unlock_setup();
     if (status != PFM_SUCCESS)
         return error_new(PEVKIT_ERROR_UNSUPPORTED, "libpfm4 cannot start: %s",
                          libpfm.pfm_strerror(status));

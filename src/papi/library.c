@@ -30,16 +30,17 @@ static void after_fork_in_child(void)
     regions_after_fork();
 }
 
+/* Not at the start: another thread could fork while that holds the lock. */
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(library_lock, library_unlock, after_fork_in_child);
+}
+
 int library_start(void)
 {
-    static bool handles_forks;
     if (is_initialized)
         return PAPI_OK;
     LOCK_UNTIL_RETURN();
-    if (!handles_forks)
-        REQUIRE(pthread_atfork(library_lock, library_unlock, after_fork_in_child) == 0,
-                PAPI_ENOMEM);
-    handles_forks = true;
     defaults = (struct defaults){
         .domain = PAPI_DOM_USER,
         .granularity = PAPI_GRN_THR,
