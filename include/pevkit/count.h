@@ -71,6 +71,7 @@ struct pevkit_set_event {
     const struct perf_event_attr *attr;
     double scale;     /* a value times this is in `unit` */
     const char *unit; /* such as "Joules", or NULL */
+    bool user_only;   /* the kernel's share is left out, for lack of privilege */
 };
 
 /* Returns one event, or NULL past the last. It is valid until the set is next changed or opened. */

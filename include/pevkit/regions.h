@@ -30,6 +30,7 @@ struct pevkit_region {
     size_t event_count;
     const char *const *event_names;
     const struct pevkit_reading *readings;
+    const bool *user_only; /* for each event, as in struct pevkit_set_event */
 };
 
 /*

@@ -123,6 +123,10 @@ static struct pevkit_error *explain_unjudged(const struct analysis *analysis,
     if (!judgement->finding)
         return error_with_remedy(
             error, "No run gave such a metric. The result names those that there are.");
+    if (judgement->finding->has_other_modes)
+        return error_with_remedy(error,
+                                 "Only one side counted the kernel's share. Measure both with "
+                                 "the same privileges, or add :u to the event on both.");
     if (judgement->finding->series && analysis->baseline)
         return error_with_remedy(
             error, "The baseline lacks it. Save one with the same events and privileges.");

@@ -16,6 +16,7 @@ static struct {
     /* Set by the first region. */
     VECTOR(char *) event_names;
     VECTOR(enum scaling) scalings;
+    VECTOR(bool) user_only;
     pthread_key_t exit_key;
     struct region_thread *first;
     struct region_thread **end;
@@ -104,17 +105,23 @@ static void after_fork_in_child(void)
     unlock_process();
 }
 
+/* Not at the first region: another thread could fork while that one holds the lock. */
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(lock_process, unlock_process, after_fork_in_child);
+}
+
 static struct pevkit_error *describe_events(const struct pevkit_set *set)
 {
     TRY(vector_reserve(&process.event_names, set->events.count));
     TRY(vector_reserve(&process.scalings, set->events.count));
+    TRY(vector_reserve(&process.user_only, set->events.count));
     for (size_t i = 0; i < set->events.count; i++) {
+        process.user_only.items[i] = set->events.items[i].description.user_only;
         TRY_ALLOC(process.event_names.items[i] = strdup(set->events.items[i].description.name));
         process.scalings.items[i] = set->events.items[i].scaling;
     }
     int failure = pthread_key_create(&process.exit_key, on_thread_exit);
-    if (!failure)
-        failure = pthread_atfork(lock_process, unlock_process, after_fork_in_child);
     if (failure || atexit(region_summary_at_exit) != 0)
         return error_system(failure ? failure : ENOMEM, "cannot prepare for regions");
     process.event_names.count = process.scalings.count = set->events.count;
@@ -200,6 +207,7 @@ static struct pevkit_error *visit_thread(const struct region_thread *thread, str
             .event_count = event_count,
             .event_names = (const char *const *)process.event_names.items,
             .readings = readings,
+            .user_only = process.user_only.items,
         };
         TRY(visitor.visit(&region, visitor.argument));
     }

@@ -3,6 +3,7 @@
 
 #include "base/sized_struct.h"
 #include "event/rule.h"
+#include "record/layout.h"
 #include <sys/mman.h>
 
 DEFINE_AUTO_POINTER(pevkit_session)
@@ -95,6 +96,8 @@ void set_describe_events(struct pevkit_set *set)
             .attr = &spec->attr,
             .scale = spec->scale != 0 ? spec->scale : 1,
             .unit = spec->unit,
+            .user_only = spec->attr.exclude_kernel && !spec->modes_given &&
+                         !attr_is_clock(&spec->attr) && !counter->stand_in,
         };
     }
 }

@@ -169,6 +169,23 @@ TEST(a_saved_baseline_gates_later_runs)
     assert_int_not_equal(access("ran", F_OK), 0);
 }
 
+TEST(counts_with_and_without_the_kernels_share_are_not_compared)
+{
+    skip_unless_root();
+    const char *gates[] = {"faults=5%", "region:load:faults=5%"};
+    const char *work = "'region_work load 1000'";
+    const char *saving = shell_unprivileged(COMPARE_COMMAND "-e faults --save user %s", work).err;
+    if (!strstr(saving, "only user mode"))
+        skip_because("every user may count kernel mode here");
+    shell_ok(COMPARE_COMMAND "-e faults --save root %s", work);
+    for (size_t i = 0; i < COUNT_OF(gates); i++) {
+        const char *line = format(COMPARE_COMMAND "%s --fail-above %s --baseline", work, gates[i]);
+        assert_ends(shell("%s user", line), 125, "kernel's share");
+        assert_ends(shell_unprivileged("%s root", line), 125, "kernel's share");
+        assert_ends(shell_unprivileged("%s user", line), 0, "holds");
+    }
+}
+
 TEST(a_baseline_of_version_1_still_opens)
 {
     const char *path = source_path("tests/compare/data/baseline-1.json");
@@ -222,6 +239,7 @@ TEST(regions_are_metrics_too)
     assert_ends(shell("%s:faults:u=20%%' --save base %s%s", gate, before, after), 0, "holds");
     assert_ends(shell("%s/so\\/lve:faults:u=20%%' %s%s", gate, before, after), 1, "FAILS");
     assert_ends(shell("%s/so\\/lve:faults:u=20%%' --baseline base %s", gate, after), 0, "holds");
+    assert_ends(shell("%s:minor-faults:u=20%%' %s%s", gate, before, after), 0, "holds");
     assert_ends(shell("%s:wall-time=20%%' %s true", gate, before), 125, "not counted");
     json_t *result = parse_json(
         shell_ok("PEVKIT_REGIONS_EVENTS=minor-faults:u pevkit compare -r 1 --format json "
@@ -236,6 +254,7 @@ TEST_MAIN(CASE(each_command_is_compared_with_the_first),
           CASE(a_gate_that_cannot_be_judged_never_passes),
           CASE(output_is_hidden_unless_asked_for_or_a_command_fails),
           CASE(a_shell_runs_only_what_needs_one), CASE(only_a_terminal_gets_the_bar_and_colour),
-          CASE(a_saved_baseline_gates_later_runs), CASE(a_baseline_of_version_1_still_opens),
-          CASE(pevkits_own_memory_is_no_regression), CASE(a_damaged_baseline_is_refused),
-          CASE(regions_are_metrics_too))
+          CASE(a_saved_baseline_gates_later_runs),
+          CASE(counts_with_and_without_the_kernels_share_are_not_compared),
+          CASE(a_baseline_of_version_1_still_opens), CASE(pevkits_own_memory_is_no_regression),
+          CASE(a_damaged_baseline_is_refused), CASE(regions_are_metrics_too))

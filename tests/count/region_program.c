@@ -28,9 +28,31 @@ static void *work(void *argument)
     return argument;
 }
 
+/* Children that find a lock taken never end, until the alarm. */
+static int fork_beside_first_regions(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, NULL);
+    for (int i = 0; i < 10; i++)
+        if (fork() == 0) {
+            alarm(60);
+            work(NULL);
+            _exit(0);
+        }
+    int failures = 0;
+    for (int status; wait(&status) > 0;)
+        failures += status != 0;
+    pthread_join(thread, NULL);
+    return failures;
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
+    if (strcmp(mode, "racing") == 0)
+        return fork_beside_first_regions();
+    if (strcmp(mode, "elsewhere") == 0 && chdir("elsewhere") != 0)
+        return 1;
     check(pevkit_regions_configure("page-faults:u,software/config=999/"));
     check(pevkit_region_begin("outer"));
     for (int i = 0; i < 10; i++)

@@ -59,6 +59,18 @@ TEST(a_forked_child_reports_only_its_own_work)
     assert_lacks(shell_ok("sed -n 2p summary").out, "child");
 }
 
+TEST(a_fork_may_come_during_another_threads_first_region)
+{
+    skip_if_sanitized("the sanitizer's own locks do not survive such a fork");
+    shell_ok("for i in $(seq 10); do region_program racing || exit; done");
+}
+
+TEST(the_summary_stays_in_the_folder_where_the_program_started)
+{
+    shell_ok("mkdir elsewhere; PEVKIT_REGIONS_OUTPUT=summary region_program elsewhere");
+    assert_contains(read_text_file("summary"), "outer");
+}
+
 TEST(misuse_is_named)
 {
     assert_contains(shell("region_program crossed").err, "innermost is 'outer'");
@@ -76,5 +88,7 @@ TEST(the_examples_run)
 
 TEST_MAIN(CASE(nested_regions_are_summed_by_name), CASE(each_openmp_thread_has_its_own),
           CASE(exited_threads_hold_no_descriptors_and_are_merged_in_the_end),
-          CASE(a_forked_child_reports_only_its_own_work), CASE(misuse_is_named),
+          CASE(a_forked_child_reports_only_its_own_work),
+          CASE(a_fork_may_come_during_another_threads_first_region),
+          CASE(the_summary_stays_in_the_folder_where_the_program_started), CASE(misuse_is_named),
           CASE(the_examples_run))

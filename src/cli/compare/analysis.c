@@ -38,6 +38,11 @@ static size_t pair_series(struct analysis *analysis)
                 analysis->baseline
                     ? results_find_metric(analysis->baseline, results_metric_name(results, metric))
                     : metric);
+            if (finding->reference &&
+                finding->reference->is_user_only != finding->series->is_user_only) {
+                finding->reference = NULL;
+                finding->has_other_modes = true;
+            }
             comparisons += finding->reference != NULL;
         }
     }

@@ -20,6 +20,7 @@ enum verdict {
 struct finding {
     const struct series *series; /* NULL if it was not counted */
     const struct series *reference;
+    bool has_other_modes; /* there is no reference, since only one has the kernel's share */
     struct interval median;
     struct interval reference_median;
     struct interval ratio;

@@ -37,6 +37,7 @@ static struct pevkit_error *read_metric(struct results *results, json_t *metric)
         return error_new(PEVKIT_ERROR_FORMAT, "'%s' has %zu values for %zu runs", name,
                          json_array_size(values), contender->runs);
     series->is_bound = json_is_true(json_object_get(metric, "is_bound"));
+    series->is_user_only = json_is_true(json_object_get(metric, "user_only"));
     size_t index;
     json_t *value;
     json_array_foreach(values, index, value) {
@@ -110,10 +111,12 @@ static struct pevkit_error *describe_series(const struct results *results, size_
     json_auto_t *values = json_array();
     vector_for_each(value, &series->values)
         TRY(json_push(values, json_amount(*value)));
-    return json_push(metrics, json_pack("{so so so* sO}", "name",
-                                        json_text(results_metric_name(results, metric)), "unit",
-                                        json_text(results->units.items[metric]), "is_bound",
-                                        series->is_bound ? json_true() : NULL, "values", values));
+    return json_push(metrics,
+                     json_pack("{so so so* so* sO}", "name",
+                               json_text(results_metric_name(results, metric)), "unit",
+                               json_text(results->units.items[metric]), "is_bound",
+                               series->is_bound ? json_true() : NULL, "user_only",
+                               series->is_user_only ? json_true() : NULL, "values", values));
 }
 
 static struct pevkit_error *create_file(struct recording_file *file, const char *path)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/compare/results.h"
 #include <math.h>
+#include <pevkit/event_list.h>
 #include <strings.h>
 
 #define FAR_ABOVE 1.25
@@ -45,6 +46,27 @@ struct pevkit_error *gates_add(struct gates *gates, const char *text)
 bool gate_needs_event(const struct gate *gate)
 {
     return !usual_metric_named(gate->metric) && !text_starts_with(gate->metric, REGION_PREFIX);
+}
+
+static bool is_event(const char *name)
+{
+    struct pevkit_event_list *list = NULL;
+    bool is_known = !error_discard(pevkit_event_list_create(&list)) &&
+                    !error_discard(pevkit_event_list_add(list, name, NULL));
+    pevkit_event_list_destroy(list);
+    return is_known;
+}
+
+/* Both the path and the event may hold colons, so the event is the longest ending that is one. */
+const char *gate_region_event(const struct gate *gate)
+{
+    if (!text_starts_with(gate->metric, REGION_PREFIX))
+        return NULL;
+    for (const char *rest = gate->metric + strlen(REGION_PREFIX); (rest = strchr(rest, ':'));) {
+        if (!usual_metric_named(++rest) && is_event(rest))
+            return rest;
+    }
+    return NULL;
 }
 
 bool gate_names_fallback(const struct gate *gate, const char *metric)

@@ -19,6 +19,9 @@ MUST_USE struct pevkit_error *gates_add(struct gates *gates, const char *text);
 /* Whether its metric is an event, and not one that every run gives. */
 bool gate_needs_event(const struct gate *gate);
 
+/* The event that the gate wants of a region, or NULL. */
+const char *gate_region_event(const struct gate *gate);
+
 /* An event that has fallen back to user mode has a "u" added to its name. */
 bool gate_names_fallback(const struct gate *gate, const char *metric);
 

@@ -34,13 +34,13 @@ const char *unit_of_event_named(const char *name)
 }
 
 static struct pevkit_error *add_metric(struct walk *walk, const char *name, const char *unit,
-                                       const json_t *value)
+                                       const json_t *value, bool is_user_only)
 {
     AUTO_FREE char *metric = text_format(REGION_PREFIX "%s:%s", buffer_text(&walk->path), name);
     TRY_ALLOC(metric && !walk->path.failed);
     bool counted = json_is_number(value) && json_number_value(value) >= 0;
-    return results_add(walk->results, walk->contender, metric, unit,
-                       counted ? json_number_value(value) : NAN);
+    return results_add_count(walk->results, walk->contender, metric, unit,
+                             counted ? json_number_value(value) : NAN, is_user_only);
 }
 
 static struct pevkit_error *add_own_metrics(struct walk *walk, const json_t *region)
@@ -48,14 +48,14 @@ static struct pevkit_error *add_own_metrics(struct walk *walk, const json_t *reg
     /* One that never ended has no totals, and 0 would look like a gain. */
     if (json_integer_value(json_object_get(region, "entries")) == 0)
         return NULL;
-    TRY(add_metric(walk, WALL_TIME, UNIT_NS, json_object_get(region, "real_ns")));
+    TRY(add_metric(walk, WALL_TIME, UNIT_NS, json_object_get(region, "real_ns"), false));
     const char *name;
     json_t *reading;
     json_object_foreach(json_object_get(region, "events"), name, reading) {
         const char *state = json_string_value(json_object_get(reading, "state")) ?: "";
         if (!text_equal(state, "unsupported"))
-            TRY(add_metric(walk, name, unit_of_event_named(name),
-                           json_object_get(reading, "value")));
+            TRY(add_metric(walk, name, unit_of_event_named(name), json_object_get(reading, "value"),
+                           json_is_true(json_object_get(reading, "user_only"))));
     }
     return NULL;
 }

@@ -87,7 +87,9 @@ static void print_finding(FILE *out, const struct finding *finding, const char *
         fputs("  ", out);
         print_verdict(out, finding->verdict);
     } else if (has_reference) {
-        fputs("  the reference lacks it", out);
+        fputs(finding->has_other_modes ? "  only one side has the kernel's share"
+                                       : "  the reference lacks it",
+              out);
     }
     fputc('\n', out);
 }

@@ -60,6 +60,16 @@ struct pevkit_error *results_add(struct results *results, struct contender *cont
     return NULL;
 }
 
+struct pevkit_error *results_add_count(struct results *results, struct contender *contender,
+                                       const char *metric, const char *unit, double amount,
+                                       bool is_user_only)
+{
+    struct series *series;
+    TRY(results_series(results, contender, metric, unit, &series));
+    series->is_user_only |= is_user_only;
+    return results_add(results, contender, metric, unit, amount);
+}
+
 size_t results_find_metric(const struct results *results, const char *name)
 {
     for (size_t i = 0; i < results_metric_count(results); i++)

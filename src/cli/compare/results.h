@@ -19,6 +19,7 @@ enum {
 struct series {
     VECTOR(double) values; /* by round; NAN where it was not counted */
     bool is_bound;         /* some values are only upper bounds */
+    bool is_user_only;     /* the kernel's share is left out */
 };
 
 struct contender {
@@ -51,6 +52,11 @@ MUST_USE struct pevkit_error *results_series(struct results *results, struct con
  */
 MUST_USE struct pevkit_error *results_add(struct results *results, struct contender *contender,
                                           const char *metric, const char *unit, double amount);
+
+/* The same for a count, whose modes must match those of a count that it is compared with. */
+MUST_USE struct pevkit_error *results_add_count(struct results *results,
+                                                struct contender *contender, const char *metric,
+                                                const char *unit, double amount, bool is_user_only);
 
 /* Forgets every value, as after the warm-up. */
 void results_clear(struct results *results);

@@ -12,12 +12,26 @@ enum {
     SMALL_OUTPUT = 32768
 };
 
-/* The commands' regions count the same events, unless the user has chosen theirs. */
-static struct pevkit_error *offer_events_to_regions(const struct text_list *events)
+static bool lists_event(const char *list, const char *name)
+{
+    for (const char *found = list; (found = strstr(found, name)); found++)
+        if ((found == list || strchr(",{", found[-1])) && strchr(",}:", found[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* The commands' regions count the same events, and the gates', unless the user has chosen theirs.
+ */
+static struct pevkit_error *offer_events_to_regions(const struct runner_options *options)
 {
     AUTO(buffer) struct buffer names = {0};
-    vector_for_each(list, &events->list)
+    vector_for_each(list, &options->events.list)
         buffer_append_format(&names, "%s%s", names.size ? "," : "", *list);
+    vector_for_each(gate, &options->gates.list) {
+        const char *event = gate_region_event(gate);
+        if (event && !lists_event(buffer_text(&names), event))
+            buffer_append_format(&names, "%s%s", names.size ? "," : "", event);
+    }
     TRY_ALLOC(!names.size || setenv("PEVKIT_REGIONS_EVENTS", buffer_text(&names), false) == 0);
     return buffer_status(&names);
 }
@@ -37,7 +51,7 @@ struct pevkit_error *runner_create(const struct runner_options *options, struct 
     if (options->prepare)
         TRY(command_line_init(&created->prepare, options->prepare));
     TRY(region_totals_open(&created->regions_fd));
-    TRY(offer_events_to_regions(&options->events));
+    TRY(offer_events_to_regions(options));
     TRY(counting_create_set(&created->set));
     *runner = TAKE(created);
     return NULL;
@@ -119,9 +133,10 @@ static struct pevkit_error *add_counts(struct runner *runner, struct contender *
     for (size_t i = 0; i < count; i++) {
         const struct pevkit_set_event *event = pevkit_set_event(runner->set, i);
         bool counted = readings[i].state == PEVKIT_EXACT || readings[i].state == PEVKIT_SCALED;
-        TRY(results_add(runner->results, contender, event->name,
-                        event->unit ?: unit_of_event_named(event->name),
-                        counted ? (double)readings[i].value * event->scale : NAN));
+        TRY(results_add_count(runner->results, contender, event->name,
+                              event->unit ?: unit_of_event_named(event->name),
+                              counted ? (double)readings[i].value * event->scale : NAN,
+                              event->user_only));
     }
     return NULL;
 }
