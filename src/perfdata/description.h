@@ -18,6 +18,7 @@ struct recorded_event {
 /* All zeros, with a decoder, is empty. What it points to stays where it is until the end. */
 struct description {
     struct pevkit_recording_info info;
+    const char **command_words; /* see recording_command_words() */
     struct record_decoder *decoder;
     VECTOR(struct recorded_event *) events;
     VECTOR(const char *) event_names; /* by position; a pipe may give them before the events */

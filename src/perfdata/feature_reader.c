@@ -82,9 +82,17 @@ static struct pevkit_error *read_cpu_count(struct description *description, stru
 
 static struct pevkit_error *read_command_line(struct description *description, struct cursor body)
 {
+    enum {
+        MOST_WORDS = 4096
+    };
     AUTO(buffer) struct buffer text = {0};
-    for (uint32_t left = cursor_u32(&body); left > 0 && body.remaining; left--) {
+    size_t count = cursor_u32(&body);
+    TRY(description_allocate(description, (MINIMUM(count, MOST_WORDS) + 1) * sizeof(char *),
+                             (void *)&description->command_words));
+    for (size_t i = 0; i < count && body.remaining; i++) {
         struct cursor word = take_string(&body);
+        if (i < MOST_WORDS)
+            TRY(description_keep_text(description, word, &description->command_words[i]));
         if (text.size)
             buffer_append_text(&text, " ");
         buffer_append(&text, word.position, word.remaining);

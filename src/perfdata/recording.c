@@ -373,6 +373,11 @@ const struct pevkit_notices *pevkit_recording_notices(const struct pevkit_record
     return &recording->description.notices;
 }
 
+const char *const *recording_command_words(const struct pevkit_recording *recording)
+{
+    return recording->description.command_words;
+}
+
 const struct stored_name *recording_stored_name(const struct pevkit_recording *recording,
                                                 size_t index)
 {

@@ -14,6 +14,9 @@ DEFINE_AUTO_POINTER(pevkit_recording)
 const struct stored_name *recording_stored_name(const struct pevkit_recording *recording,
                                                 size_t index);
 
+/* The first words of the recorder's command line, and then NULL; NULL if the file has none. */
+const char *const *recording_command_words(const struct pevkit_recording *recording);
+
 /* An entry of perf's build-id table, for mapping records that carry no build id themselves. */
 struct recorded_build_id {
     const char *path;
