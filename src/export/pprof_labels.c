@@ -84,7 +84,7 @@ static struct pevkit_error *label_thread(struct labeller *labeller, struct profi
                               ? thread->name
                               : hash_map_find_pointer(&labeller->process_names,
                                                       hash_key_pair(thread->source, thread->pid));
-    process = process ?: thread->name;
+    process = process ?: thread->process_name ?: thread->name;
     TRY(add_unless_given(labeller, "service_name", origin.program ?: process));
     TRY(add_unless_given(labeller, "hostname", origin.host));
     TRY(add_unless_given(labeller, "node", origin.host));

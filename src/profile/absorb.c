@@ -50,6 +50,7 @@ static struct pevkit_error *add_sources(struct absorber *absorber)
         thread.source += whole->source_count;
         uint32_t id;
         TRY(profile_keep(whole, old->name, &thread.name));
+        TRY(profile_keep(whole, old->process_name, &thread.process_name));
         TRY(intern(&whole->threads, serial, &id, thread));
         TRY(vector_push(&absorber->threads.by_old, id));
     }

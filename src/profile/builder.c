@@ -70,8 +70,10 @@ static struct pevkit_error *intern_thread(struct profile_builder *builder,
     TRY(vector_extend_to(&builder->threads, (size_t)thread->serial + 1));
     struct known_thread *known = &builder->threads.items[thread->serial];
     if (!known->is_set || known->tracked_name != thread->name) {
-        struct profile_thread item = {NULL, builder->source, thread->serial, thread->pid,
-                                      thread->tid};
+        struct profile_thread item = {.source = builder->source,
+                                      .serial = thread->serial,
+                                      .pid = thread->pid,
+                                      .tid = thread->tid};
         char storage[16];
         TRY(profile_keep(builder->profile, thread_label(thread, storage), &item.name));
         TRY(intern(&builder->profile->threads, serial, &known->id, item));

@@ -2,6 +2,11 @@
 
 #include "base/build_id.h"
 #include "base/text.h"
+#include "profile/subject.h"
+
+enum {
+    MOST_NAMED_TASKS = 3
+};
 
 static struct pevkit_error *add_samples(struct file_reading *reading)
 {
@@ -106,20 +111,89 @@ struct pevkit_error *file_reading_label_modules(struct file_reading *reading,
     return NULL;
 }
 
-/* The measured command, if the recorder's command line shows where it starts. */
-static const char *command_of(const struct pevkit_recording_info *info)
+static struct pevkit_error *name_process(struct file_reading *reading, uint32_t pid,
+                                         const char **name)
 {
-    const char *dashes = info->command_line ? strstr(info->command_line, " -- ") : NULL;
-    return dashes ? dashes + strlen(" -- ") : NULL;
+    struct thread_identity leader;
+    TRY(tracker_thread(reading->replay.tracker, pid, pid, &leader));
+    return profile_keep(reading->profile, leader.name, name);
+}
+
+/* A process's first thread may have no samples, and then the profile would not know its name. */
+static struct pevkit_error *name_processes(struct file_reading *reading)
+{
+    struct profile_thread *threads = reading->profile->threads.items;
+    for (size_t i = reading->profile->threads.count; i-- && threads[i].source == reading->source;)
+        TRY(name_process(reading, threads[i].pid, &threads[i].process_name));
+    return NULL;
+}
+
+static const char *last_name_of_thread(const struct file_reading *reading, uint32_t tid)
+{
+    const struct profile_thread *threads = reading->profile->threads.items;
+    for (size_t i = reading->profile->threads.count; i-- && threads[i].source == reading->source;)
+        if (threads[i].tid == tid)
+            return threads[i].name;
+    return NULL;
+}
+
+/* Such as "redis (process 12), process 13", or only their number if they are many. */
+static struct pevkit_error *describe_tasks(struct file_reading *reading,
+                                           const struct subject_tasks *tasks, bool are_processes,
+                                           struct buffer *title)
+{
+    const char *kind = are_processes ? "process" : "thread";
+    size_t count = tasks->ids.count;
+    if (count > MOST_NAMED_TASKS) {
+        buffer_append_format(title, "%s%zu %s", title->size ? ", " : "", count,
+                             are_processes ? "processes" : "threads");
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = tasks->ids.items[i];
+        const char *name = last_name_of_thread(reading, id);
+        if (are_processes)
+            TRY(name_process(reading, id, &name));
+        buffer_append_text(title, title->size ? ", " : "");
+        if (name)
+            buffer_append_format(title, "%s (%s %u)", name, kind, id);
+        else
+            buffer_append_format(title, "%s %u", kind, id);
+    }
+    return NULL;
+}
+
+static struct pevkit_error *describe(struct file_reading *reading, const struct subject *subject,
+                                     struct buffer *title)
+{
+    for (const char *const *word = subject->command; word && *word; word++)
+        buffer_append_format(title, "%s%s", title->size ? " " : "", *word);
+    TRY(describe_tasks(reading, &subject->processes, true, title));
+    TRY(describe_tasks(reading, &subject->threads, false, title));
+    if (!title->size && (subject->cgroup || subject->user))
+        buffer_append_format(title, "%s %s", subject->cgroup ? "cgroup" : "user",
+                             subject->cgroup ?: subject->user);
+    if (subject->cpus)
+        buffer_append_format(title, "%sCPU%s %s", title->size ? " on " : "",
+                             strpbrk(subject->cpus, ",-") ? "s" : "", subject->cpus);
+    if (!title->size)
+        buffer_append_text(title,
+                           subject->is_whole_system ? "the whole system" : reading->replay.path);
+    return buffer_status(title);
 }
 
 static struct pevkit_error *add_origin(struct file_reading *reading)
 {
     struct pevkit_profile *profile = reading->profile;
-    const struct pevkit_recording_info *info = pevkit_recording_info(reading->replay.recording);
-    const char *command = command_of(info);
+    const struct pevkit_recording *recording = reading->replay.recording;
+    const struct pevkit_recording_info *info = pevkit_recording_info(recording);
+    AUTO(subject) struct subject subject = {0};
+    TRY(subject_init(&subject, recording_command_words(recording),
+                     text_starts_with(info->recorder ?: "", "pevkit")));
+    AUTO(buffer) struct buffer description = {0};
+    TRY(describe(reading, &subject, &description));
     const char *title;
-    TRY(profile_keep(profile, command ?: reading->replay.path, &title));
+    TRY(profile_keep(profile, buffer_text(&description), &title));
     TRY(vector_push(&profile->titles, title));
 
     struct profile_origin origin = {.rank = info->has_rank ? info->rank : NO_ID,
@@ -129,11 +203,10 @@ static struct pevkit_error *add_origin(struct file_reading *reading)
                                                        ? info->end_ns - info->start_ns
                                                        : reading->span.stop - reading->span.start};
     TRY(profile_keep(profile, info->hostname, &origin.host));
-    if (command) {
-        AUTO_FREE char *word = strndup(command, strcspn(command, " "));
-        TRY_ALLOC(word);
-        TRY(profile_keep(profile, module_short_name(word), &origin.program));
-    }
+    if (subject.command)
+        TRY(profile_keep(profile, module_short_name(*subject.command), &origin.program));
+    else if (subject.processes.ids.count == 1 && !subject.threads.ids.count)
+        TRY(name_process(reading, subject.processes.ids.items[0], &origin.program));
     return profile_set_origin(profile, reading->source, origin);
 }
 
@@ -142,6 +215,7 @@ struct pevkit_error *file_reading_finish(struct file_reading *reading)
     struct pevkit_profile *profile = reading->profile;
     TRY(profile_builder_flush(reading->builder));
     TRY(wall_builder_finish(reading->wall));
+    TRY(name_processes(reading));
     TRY(add_origin(reading));
     profile->lost += losses_count(&reading->replay.losses);
     profile->throttles += reading->replay.losses.throttles;

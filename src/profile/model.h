@@ -32,7 +32,7 @@ struct profile_event {
 /* Where and when a recording was made. */
 struct profile_origin {
     const char *host;    /* NULL if unknown */
-    const char *program; /* the measured command's first word, or NULL */
+    const char *program; /* the measured command or process, if it is one; else NULL */
     uint32_t rank;       /* or NO_ID */
     uint64_t start_ns;   /* since 1970; 0 if unknown */
     uint64_t duration_ns;
@@ -54,6 +54,7 @@ struct profile_thread {
     uint32_t serial; /* with the source, the thread's identity */
     uint32_t pid;
     uint32_t tid;
+    const char *process_name; /* at the end of a recording; NULL if unknown */
 };
 
 enum function_kind {
@@ -112,9 +113,9 @@ struct pevkit_profile {
     INTERNED(struct profile_node) nodes;
     INTERNED(struct profile_entry) entries;
     VECTOR(struct profile_moment) timeline; /* if asked for; each source's is together */
-    VECTOR(const char *) titles; /* what was measured: each recording's command line, or its path */
-    VECTOR(struct profile_origin) origins; /* by source, for those that are recordings */
-    struct hash_map first_sources;         /* by series */
+    VECTOR(const char *) titles;            /* what each recording measured, or else its path */
+    VECTOR(struct profile_origin) origins;  /* by source, for those that are recordings */
+    struct hash_map first_sources;          /* by series */
     INTERNED(struct profile_module) modules;
     struct hash_map modules_by_build; /* by the address of the build id's text */
     struct wall_profile wall;

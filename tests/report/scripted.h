@@ -103,8 +103,8 @@ static inline void scripted_add_samples(struct scripted *file, const struct scri
 }
 
 /* A sample each second from second 1. The names come last, after every sample that needs them. */
-static inline void write_scripted(const char *path, const struct scripted_sample *samples,
-                                  size_t count)
+static inline void write_scripted_by(char *const *command_line, const char *path,
+                                     const struct scripted_sample *samples, size_t count)
 {
     static const uint64_t ids[] = {1, 2};
     struct scripted file = {.time = 1000000000};
@@ -125,9 +125,10 @@ static inline void write_scripted(const char *path, const struct scripted_sample
                                                .id_count = 1};
     }
     AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    assert_ok(perfdata_writer_create(fd, path, false,
-                                     &(struct perfdata_header){.events = events, .event_count = 2},
-                                     &file.writer));
+    assert_ok(perfdata_writer_create(
+        fd, path, false,
+        &(struct perfdata_header){.events = events, .event_count = 2, .command_line = command_line},
+        &file.writer));
     for (size_t i = 0; i < count; i++) {
         scripted_add_samples(&file, &samples[i]);
         assert_ok(perfdata_writer_flush(file.writer));
@@ -140,6 +141,12 @@ static inline void write_scripted(const char *path, const struct scripted_sample
     assert_ok(perfdata_writer_finish(file.writer));
     perfdata_writer_destroy(file.writer);
     string_table_deinit(&file.functions);
+}
+
+static inline void write_scripted(const char *path, const struct scripted_sample *samples,
+                                  size_t count)
+{
+    write_scripted_by(NULL, path, samples, count);
 }
 
 #define WRITE_SCRIPTED(path, ...)                                                                  \
