@@ -169,8 +169,8 @@ static struct pevkit_error *write_thread(struct gecko *gecko, const struct lane 
     TRY(json_stream_quote(json, thread->name, &name));
     json_stream_put(json, lane == gecko->lanes.list.items ? "{\"name\":" : ",\n{\"name\":");
     json_stream_put(json, name);
-    json_stream_number(json, ",\"pid\":", view_distinct_id(thread, thread->pid), 0);
-    json_stream_number(json, ",\"tid\":", view_distinct_id(thread, thread->tid), 0);
+    json_stream_number(json, ",\"pid\":", view_distinct_id(gecko->profile, thread, thread->pid), 0);
+    json_stream_number(json, ",\"tid\":", view_distinct_id(gecko->profile, thread, thread->tid), 0);
     json_stream_put(json,
                     ",\"processType\":\"default\",\"registerTime\":0,\"unregisterTime\":null,"
                     "\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,"

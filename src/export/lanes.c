@@ -12,16 +12,33 @@ void lanes_deinit(struct lanes *lanes)
         vector_deinit(&lane->moments);
     vector_deinit(&lanes->list);
     vector_deinit(&lanes->origins);
+    vector_deinit(&lanes->last_names);
 }
 
 static void note_time(struct lanes *lanes, const struct pevkit_profile *profile, uint32_t thread,
                       uint64_t time)
 {
-    uint64_t *origin = &lanes->origins.items[profile->threads.items[thread].source];
+    struct thread_key key = profile_thread_key(profile, &profile->threads.items[thread]);
+    uint64_t *origin = &lanes->origins.items[key.capture];
     *origin = MINIMUM(*origin, time);
 }
 
-struct pevkit_error *lanes_find_origins(struct lanes *lanes, const struct pevkit_profile *profile)
+static struct pevkit_error *find_last_names(struct lanes *lanes,
+                                            const struct pevkit_profile *profile)
+{
+    AUTO(hash_map) struct hash_map last = {0};
+    TRY(vector_extend_to(&lanes->last_names, profile->threads.count));
+    for (size_t id = profile->threads.count; id-- > 0;) {
+        struct thread_key key = profile_thread_key(profile, &profile->threads.items[id]);
+        struct hash_entry *entry;
+        TRY(hash_map_entry(&last, hash_key_pair(key.capture, key.thread), &entry));
+        entry->value = entry->value ?: id + 1;
+        lanes->last_names.items[id] = (uint32_t)entry->value - 1;
+    }
+    return NULL;
+}
+
+struct pevkit_error *lanes_survey(struct lanes *lanes, const struct pevkit_profile *profile)
 {
     while (lanes->origins.count < profile->source_count)
         TRY(vector_push(&lanes->origins, UINT64_MAX));
@@ -29,7 +46,7 @@ struct pevkit_error *lanes_find_origins(struct lanes *lanes, const struct pevkit
         note_time(lanes, profile, profile->entries.items[moment->entry].thread, moment->start);
     vector_for_each(interval, &profile->wall.intervals)
         note_time(lanes, profile, interval->thread, interval->start);
-    return NULL;
+    return find_last_names(lanes, profile);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -62,19 +79,19 @@ static uint64_t usual_gap(const struct lanes *lanes, bool weighs_time)
 struct pevkit_error *lanes_build(struct lanes *lanes, const struct view *view)
 {
     const struct pevkit_profile *profile = view->profile;
-    TRY(lanes_find_origins(lanes, profile));
+    TRY(lanes_survey(lanes, profile));
     AUTO(hash_map) struct hash_map places = {0};
     vector_for_each(moment, &profile->timeline) {
         const struct profile_entry *entry = &profile->entries.items[moment->entry];
         if (entry->event != view->event)
             continue;
-        const struct profile_thread *thread = &profile->threads.items[entry->thread];
+        uint32_t thread = lanes->last_names.items[entry->thread];
         struct hash_entry *place;
-        TRY(hash_map_entry(&places, hash_key_pair(thread->source, thread->serial), &place));
+        TRY(hash_map_entry(&places, thread, &place));
         place->value = place->value ?: lanes->list.count + 1;
         TRY(vector_extend_to(&lanes->list, place->value));
         struct lane *lane = &lanes->list.items[place->value - 1];
-        lane->thread = MAXIMUM(lane->thread, entry->thread);
+        lane->thread = thread;
         TRY(vector_push(&lane->moments, moment));
     }
     vector_for_each(lane, &lanes->list)

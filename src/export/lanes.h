@@ -11,9 +11,10 @@ struct lane {
 /* All zeros is empty. */
 struct lanes {
     VECTOR(struct lane) list;
-    VECTOR(uint64_t)
-    origins;            /* each source's earliest time, since merged recordings all start at 0 */
-    uint64_t sample_ns; /* the usual time between a running thread's samples */
+    /* Each capture's earliest time, by its first source, since merged ones all start at 0. */
+    VECTOR(uint64_t) origins;
+    VECTOR(uint32_t) last_names; /* for each of the profile's threads, itself under its last name */
+    uint64_t sample_ns;          /* the usual time between a running thread's samples */
 };
 
 /* The view's event may be NO_ID, for no lanes. */
@@ -21,12 +22,13 @@ MUST_USE struct pevkit_error *lanes_build(struct lanes *lanes, const struct view
 void lanes_deinit(struct lanes *lanes);
 DEFINE_AUTO_VALUE(lanes)
 
-/* Fills only the origins. */
-MUST_USE struct pevkit_error *lanes_find_origins(struct lanes *lanes,
-                                                 const struct pevkit_profile *profile);
+/* Fills only the origins and the last names. */
+MUST_USE struct pevkit_error *lanes_survey(struct lanes *lanes,
+                                           const struct pevkit_profile *profile);
 
 static inline uint64_t lanes_origin(const struct lanes *lanes, const struct pevkit_profile *profile,
                                     uint32_t thread)
 {
-    return lanes->origins.items[profile->threads.items[thread].source];
+    return lanes->origins
+        .items[profile_thread_key(profile, &profile->threads.items[thread]).capture];
 }

@@ -21,7 +21,7 @@ struct entry_progress {
 
 struct page {
     const struct pevkit_profile *profile;
-    struct lanes lanes; /* only their origins */
+    struct lanes lanes; /* only surveyed */
     uint64_t slot_ns;
     VECTOR(struct entry_progress) entries;
     VECTOR(struct stretch) stretches;
@@ -80,7 +80,7 @@ static uint64_t start_of(const struct page *page, const struct profile_moment *m
 
 static struct pevkit_error *divide_time(struct page *page)
 {
-    TRY(lanes_find_origins(&page->lanes, page->profile));
+    TRY(lanes_survey(&page->lanes, page->profile));
     uint64_t span = 0;
     vector_for_each(moment, &page->profile->timeline)
         span = MAXIMUM(span, start_of(page, moment) + moment->duration);
@@ -156,7 +156,7 @@ static struct pevkit_error *add_event(struct page *page, const struct view *view
         enum stack_state state = profile_node_state(page->profile, entry->node);
         has_states |= state != STACK_RUNNING;
         page->entries.items[entry - page->profile->entries.items].row = rows++;
-        put_number(page, entry->thread);
+        put_number(page, page->lanes.last_names.items[entry->thread]);
         put_number(page, entry->node);
         put_number(page, state);
     }

@@ -7,7 +7,7 @@
 /*
  * Beside names, it holds three tables, each as base64 of unsigned LEB128 numbers, row by row:
  *   nodes      the distance back to the parent (0 for none), the function
- *   entries    of one event: the thread, the node, the state
+ *   entries    of one event: the thread under its last name, the node, the state
  *   stretches  of one event: the entry, the first time slot, the slots, the weight in each
  */
 MUST_USE struct pevkit_error *page_data_build(struct view *view, json_t **data);

@@ -95,10 +95,10 @@ static struct pevkit_error *name_track(struct trace *trace, struct track track, 
     return write_name(trace, "\"thread_name\"", track, whole);
 }
 
-static struct track track_of(const struct profile_thread *thread)
+static struct track track_of(const struct trace *trace, const struct profile_thread *thread)
 {
-    return (struct track){view_distinct_id(thread, thread->pid),
-                          view_distinct_id(thread, thread->tid)};
+    return (struct track){view_distinct_id(trace->profile, thread, thread->pid),
+                          view_distinct_id(trace->profile, thread, thread->tid)};
 }
 
 static struct pevkit_error *close_slices(struct trace *trace, struct track track, size_t kept,
@@ -138,7 +138,7 @@ static struct pevkit_error *enter_stack(struct trace *trace, struct track track,
 static struct pevkit_error *write_stacks(struct trace *trace, const struct lane *lane)
 {
     const struct profile_thread *thread = &trace->profile->threads.items[lane->thread];
-    struct track track = track_of(thread);
+    struct track track = track_of(trace, thread);
     bool has_states = trace->profile->wall.intervals.count > 0;
     track.tid += has_states ? STACK_TRACK_OFFSET : 0;
     TRY(name_track(trace, track, thread->name, has_states ? " (stacks)" : ""));
@@ -158,7 +158,7 @@ static struct pevkit_error *write_cpu_turn(struct trace *trace,
                                            const struct wall_interval *interval, uint64_t origin)
 {
     const struct profile_thread *thread = &trace->profile->threads.items[interval->thread];
-    uint64_t process = view_distinct_id(thread, CPU_PROCESS);
+    uint64_t process = view_distinct_id(trace->profile, thread, CPU_PROCESS);
     struct track track = {process, process + 1 + interval->cpu};
     if (!hash_map_find(&trace->named_tracks, track.tid)) {
         TRY(write_name(trace, "\"process_name\"", track, "CPUs"));
@@ -202,21 +202,23 @@ static struct pevkit_error *write_switches(struct trace *trace)
     const struct pevkit_profile *profile = trace->profile;
     AUTO(hash_map) struct hash_map threads_by_id = {0};
     vector_for_each(interval, &profile->wall.intervals) {
-        struct profile_thread *thread = &profile->threads.items[interval->thread];
-        TRY(name_track(trace, track_of(thread), thread->name, ""));
-        TRY(hash_map_put_pointer(&threads_by_id, track_of(thread).tid, thread));
+        struct profile_thread *thread =
+            &profile->threads.items[trace->lanes.last_names.items[interval->thread]];
+        TRY(name_track(trace, track_of(trace, thread), thread->name, ""));
+        TRY(hash_map_put_pointer(&threads_by_id, track_of(trace, thread).tid, thread));
     }
     vector_for_each(interval, &profile->wall.intervals) {
         const struct profile_thread *thread = &profile->threads.items[interval->thread];
         uint64_t origin = lanes_origin(&trace->lanes, profile, interval->thread);
-        TRY(write_slice(trace, state_name(interval), track_of(thread), interval->start - origin,
-                        interval->end - origin));
+        TRY(write_slice(trace, state_name(interval), track_of(trace, thread),
+                        interval->start - origin, interval->end - origin));
         if (interval->state == SCHEDULE_RUNNING && interval->cpu != PEVKIT_UNKNOWN_ID)
             TRY(write_cpu_turn(trace, interval, origin));
-        const struct profile_thread *waker =
-            hash_map_find_pointer(&threads_by_id, view_distinct_id(thread, interval->waker_tid));
+        const struct profile_thread *waker = hash_map_find_pointer(
+            &threads_by_id, view_distinct_id(trace->profile, thread, interval->waker_tid));
         if (waker && interval->waker_tid != PEVKIT_UNKNOWN_ID)
-            write_arrow(trace, track_of(waker), track_of(thread), interval->start - origin);
+            write_arrow(trace, track_of(trace, waker), track_of(trace, thread),
+                        interval->start - origin);
     }
     return NULL;
 }

@@ -66,10 +66,11 @@ MUST_USE struct pevkit_error *note_only_waits(struct pevkit_notices *notices, co
 /* What formats that hold a plain count give: samples, or microseconds of wall time. */
 uint64_t view_count(const struct view *view, struct tally tally);
 
-/* A thread's pid or tid, kept apart from the same number in the other merged recordings. */
-static inline uint64_t view_distinct_id(const struct profile_thread *thread, uint32_t id)
+/* A thread's pid or tid, kept apart from the same number in the other merged captures. */
+static inline uint64_t view_distinct_id(const struct pevkit_profile *profile,
+                                        const struct profile_thread *thread, uint32_t id)
 {
-    return (uint64_t)thread->source * 10000000 + id;
+    return (uint64_t)profile_thread_key(profile, thread).capture * 10000000 + id;
 }
 
 double view_percent(const struct view *view, uint64_t weight);

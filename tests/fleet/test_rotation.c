@@ -24,6 +24,8 @@ TEST(each_file_stands_alone_and_no_sample_is_lost_or_repeated)
                         "240\n");
     assert_int_equal(folded_sum("--no-inline .", ";even_work "), 160);
     assert_contains(shell_ok("pevkit report --no-inline .").out, " samples, 2 threads");
+    json_t *gecko = parse_json(shell_ok("pevkit report --no-inline --format firefox .").out);
+    assert_int_equal(json_array_size(json_object_get(gecko, "threads")), 2);
 }
 
 TEST(perf_reads_a_later_file)

@@ -5,15 +5,17 @@
 
 static void write_recording(void)
 {
-    WRITE_SCRIPTED("perf.data", {.stack = "main>left>leaf", .count = 3, .period = 1000000},
-                   {.stack = "main>left>left>leaf", .count = 2, .period = 1000000},
-                   {.stack = "main>right>leaf", .count = 1, .period = 1000000},
-                   {.stack = "main>right>other", .count = 2, .period = 1000000},
-                   {.stack = "main>" HOSTILE_FUNCTION MARKUP,
-                    .count = 2,
-                    .period = 1000000,
-                    .thread = "<b>\xff",
-                    .tid = 200});
+    WRITE_SCRIPTED(
+        "perf.data",
+        {.stack = "main>left>leaf", .count = 3, .period = 1000000, .thread = "first name"},
+        {.stack = "main>left>left>leaf", .count = 2, .period = 1000000},
+        {.stack = "main>right>leaf", .count = 1, .period = 1000000},
+        {.stack = "main>right>other", .count = 2, .period = 1000000},
+        {.stack = "main>" HOSTILE_FUNCTION MARKUP,
+         .count = 2,
+         .period = 1000000,
+         .thread = "<b>\xff",
+         .tid = 200});
 }
 
 static const char *in_browser(const char *page)
@@ -49,7 +51,7 @@ TEST(the_page_answers_to_the_keyboard_and_the_pointer)
         {"table", "60.0% 60.0% leaf|"},
         {"table", "– 100.0% main|– 50.0% left|– 30.0% right"},
         {"table", "\"</script" MARKUP},
-        {"lanes", "<b>\\xff2002 ms"},
+        {"lanes", "app1008 ms<b>\\xff2002 ms"},
         {"callers", "50.0% left|10.0% right"},
         {"zoomed", "30.0% · 3 ms · app · right true"},
         {"callees", "right: 20.0% other|10.0% leaf"},

@@ -81,6 +81,19 @@ TEST(samples_that_follow_on_share_a_slice)
                         "left@4000+1000 " HOSTILE_FUNCTION "@3000+1000 ");
 }
 
+TEST(a_renamed_thread_has_one_track_under_its_last_name)
+{
+    WRITE_SCRIPTED("perf.data", {.stack = "main", .thread = "early"},
+                   {.stack = "main", .thread = "late"});
+    json_t *threads = member(parse_json(shell_ok("pevkit report --format firefox").out), "threads");
+    assert_int_equal(json_array_size(threads), 1);
+    assert_string_equal(gecko_samples(json_array_get(threads, 0)),
+                        "late|0>main (in app)|1000>main (in app)");
+    const char *trace = shell_ok("pevkit report --format trace").out;
+    assert_contains(trace, "\"late\"");
+    assert_lacks(trace, "early");
+}
+
 static size_t count_events(json_t *events, const char *phase, const char *name)
 {
     size_t count = 0;
@@ -121,4 +134,5 @@ TEST(wake_ups_become_arrows)
 
 TEST_MAIN(CASE(firefox_gets_each_threads_samples_in_order),
           CASE(samples_that_follow_on_share_a_slice),
+          CASE(a_renamed_thread_has_one_track_under_its_last_name),
           CASE(a_wall_recording_gives_states_cpus_and_waits), CASE(wake_ups_become_arrows))
