@@ -84,7 +84,6 @@ static struct pevkit_error *name_waker(struct wall_builder *wall, struct schedul
         *name = "a soft interrupt";
         return NULL;
     }
-    /* A thread wakes those that join it after its exit record, when only the tracker knows it. */
     struct thread_identity waker = {.name = wake.waker->name};
     if (!*waker.name)
         TRY(tracker_thread(wall->replay->tracker, wake.waker->pid, wake.waker->tid, &waker));

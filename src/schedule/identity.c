@@ -2,13 +2,50 @@
  * Which task a record is about. Tracepoint fields hold the root namespace's ids, and all else the
  * recorder's. The two are linked whenever a tracepoint fires in the task's own context.
  */
+#include "base/clock.h"
 #include "record/thread_marks.h"
 #include "schedule/machine.h"
+
+/* After its exit record a task frees its memory and wakes those that wait for it. Nothing says when
+ * it is done, and the reuse of its id by a task that we do not follow may go unseen. */
+#define LONGEST_EXIT_NS (5 * NS_PER_SECOND)
 
 static struct task *find_alive(const struct hash_map *map, uint32_t id)
 {
     struct task *task = hash_map_find_pointer(map, id);
     return task && !task_is_gone(task) ? task : NULL;
+}
+
+static struct task *find_leaving(const struct schedule *schedule, const struct hash_map *map,
+                                 uint32_t id)
+{
+    struct task *task = hash_map_find_pointer(map, id);
+    return task && task->exit_time && schedule->totals.end - task->exit_time < LONGEST_EXIT_NS &&
+                   hash_map_find_pointer(&schedule->by_tid, task->thread.tid) == task
+               ? task
+               : NULL;
+}
+
+struct task *task_leaving(const struct schedule *schedule, uint32_t kernel_id)
+{
+    bool same_ids = schedule->pid_namespace == NAMESPACE_ROOT;
+    return find_leaving(schedule, same_ids ? &schedule->by_tid : &schedule->by_kernel_id,
+                        kernel_id);
+}
+
+struct task *task_leaving_with_tid(const struct schedule *schedule, uint32_t pid, uint32_t tid)
+{
+    struct task *task = find_leaving(schedule, &schedule->by_tid, tid);
+    return task && task->thread.pid == pid ? task : NULL;
+}
+
+/* Once the task has been reaped, only the tracepoint's own fields say who it is. */
+static struct task *leaving_behind(const struct schedule *schedule,
+                                   const struct pevkit_record *record, uint32_t kernel_id)
+{
+    if (!id_is_visible(record->tid))
+        return record->tid ? task_leaving(schedule, kernel_id) : NULL;
+    return task_leaving_with_tid(schedule, record->pid, record->tid);
 }
 
 static struct pevkit_error *add_task(struct schedule *schedule, struct task **task)
@@ -137,6 +174,9 @@ struct pevkit_error *task_behind_tracepoint(struct schedule *schedule, struct cp
         schedule->pid_namespace = record->tid == kernel_id ? NAMESPACE_ROOT : NAMESPACE_NESTED;
     if (UNLIKELY(has_become_leader(cpu, record)))
         TRY(take_leaders_ids(schedule, cpu->current, kernel_id));
+    if (kernel_id && schedule->has_switch_records &&
+        (*task = leaving_behind(schedule, record, kernel_id)))
+        return set_kernel_id(schedule, *task, kernel_id);
     bool visible = kernel_id && id_is_visible(record->tid);
     if (visible && !find_alive(&schedule->by_kernel_id, kernel_id) &&
         (*task = find_alive(&schedule->by_tid, record->tid)))
@@ -171,6 +211,9 @@ struct pevkit_error *task_from_first_wake(struct schedule *schedule, struct task
                                           uint32_t kernel_id, struct task **task)
 {
     struct task *newborn = TAKE(parent->newborn);
+    struct task *left = task_leaving(schedule, kernel_id);
+    if (left)
+        left->exit_time = 0;
     struct task *earlier = find_alive(&schedule->by_kernel_id, kernel_id);
     if (earlier && earlier != newborn && earlier->open.state != SCHEDULE_UNRECORDED)
         TRY(task_vanish(schedule, earlier));

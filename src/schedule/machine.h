@@ -19,6 +19,7 @@ struct task {
     struct schedule_wake early_wake;
     uint32_t earlier_queue; /* the CPU that it was last moved from, at `moved_time` */
     uint64_t moved_time;
+    uint64_t exit_time;   /* of its exit record; 0 without one, or once its id is another's */
     struct task *newborn; /* forked, and still without a kernel id */
     size_t holder_index;  /* scratch for schedule_find_holders() */
     bool described;       /* by pevkit at the start, so that `was_queued` can be trusted */
@@ -82,7 +83,10 @@ MUST_USE struct pevkit_error *task_with_tid(struct schedule *schedule, uint32_t 
                                             struct task **task);
 MUST_USE struct pevkit_error *task_with_kernel_id(struct schedule *schedule, uint32_t id,
                                                   struct task **task);
-/* The task in whose context a tracepoint fired, whose ids the sample links. */
+/* One that has had its exit record and may still be on its way out, or NULL. */
+struct task *task_leaving(const struct schedule *schedule, uint32_t kernel_id);
+struct task *task_leaving_with_tid(const struct schedule *schedule, uint32_t pid, uint32_t tid);
+/* The task in whose context a tracepoint fired, whose ids the sample links. It may be leaving. */
 MUST_USE struct pevkit_error *task_behind_tracepoint(struct schedule *schedule, struct cpu *cpu,
                                                      const struct pevkit_record *record,
                                                      uint32_t kernel_id, struct task **task);

@@ -65,7 +65,7 @@ static struct pevkit_error *find_traced(struct schedule *schedule, struct traced
                                         struct task **task)
 {
     *task = NULL;
-    if (!traced.id)
+    if (!traced.id || (schedule->has_switch_records && task_leaving(schedule, traced.id)))
         return NULL;
     TRY(task_with_kernel_id(schedule, traced.id, task));
     task_set_name(*task, traced.name);
@@ -177,6 +177,9 @@ static struct pevkit_error *add_switch_record(struct schedule *schedule, struct 
 static struct pevkit_error *add_name(struct schedule *schedule, struct cpu *cpu,
                                      const struct pevkit_record *record)
 {
+    /* The recorder names each waker that it does not follow, and so also one that has exited. */
+    if (record->misc & MARK_BYSTANDER && task_leaving_with_tid(schedule, record->pid, record->tid))
+        return NULL;
     struct task *task;
     TRY(task_behind_record(schedule, record->comm.exec ? cpu : NULL, record, &task));
     strncpy(task->thread.name, record->comm.name, TASK_NAME_SIZE - 1);
@@ -225,6 +228,7 @@ static struct pevkit_error *add_exit(struct schedule *schedule, struct cpu *cpu,
         return NULL;
     struct task *task;
     TRY(task_behind_record(schedule, cpu, record, &task));
+    task->exit_time = schedule->totals.end;
     if (!task->thread.is_target)
         return task_vanish(schedule, task);
     TRY(task_found_running(schedule, task, cpu));

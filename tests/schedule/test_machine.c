@@ -142,6 +142,63 @@ TEST(switch_records_follow_only_measured_threads)
     assert_string_equal(story_of(story, 3), "");
 }
 
+/* Thread 2 exits while thread 1 waits for it. */
+static struct story *story_of_an_exit(uint32_t id_offset)
+{
+    struct story *story = story_begin(true);
+    story->id_offset = id_offset;
+    name_thread(story, 10, 1, 0);
+    name_thread(story, 10, 2, 0);
+    add_switch_record(story, 20, 1, false);
+    story_switch(story, 30, 0, 1, ASLEEP, 2);
+    add_switch_record(story, 30, 1, true);
+    add_switch_record(story, 30, 2, false);
+    story_wake(story, 35, 0, 2, 9);
+    story_add(story, 40, 0, 2, (struct pevkit_record){.type = PERF_RECORD_EXIT});
+    return story;
+}
+
+static const struct schedule_thread *waker_of_the_joiner(struct story *story)
+{
+    assert_ok(schedule_finish(story->schedule));
+    assert_string_equal(story_of(story, 2), "b10-30 R30-40");
+    return wait_of(story, 1)->interval.wake.waker;
+}
+
+TEST(a_thread_is_still_itself_after_its_exit_record)
+{
+    for (uint32_t round = 0; round < 4; round++) {
+        struct story *story = story_of_an_exit(round % 2 * 100);
+        const struct schedule_thread *leaver = vector_last(&story->told).interval.thread;
+        story_wake(story, 45, 1, 8, 2);
+        name_thread(story, 50, 2, MARK_BYSTANDER);
+        bool is_reaped = round >= 2;
+        uint32_t id = is_reaped ? PEVKIT_UNKNOWN_ID : 2 + story->id_offset;
+        struct story_raw raw = {.current = 2, .id = 1};
+        assert_ok(
+            schedule_add(story->schedule,
+                         &(struct pevkit_record){.type = PERF_RECORD_SAMPLE,
+                                                 .event = &story->events[WAKING],
+                                                 .time = 50,
+                                                 .pid = id,
+                                                 .tid = id,
+                                                 .sample = {.raw = &raw, .raw_size = sizeof raw}}));
+        assert_ptr_equal(waker_of_the_joiner(story), leaver);
+    }
+}
+
+TEST(a_stranger_may_take_over_its_id)
+{
+    struct story *story = story_of_an_exit(0);
+    story_trace(story, 45, 1, WAKEUP_NEW, (struct story_raw){.current = 8, .id = 2});
+    story_wake(story, 50, 0, 2, 1);
+    assert_false(waker_of_the_joiner(story)->is_target);
+
+    story = story_of_an_exit(0);
+    story_wake(story, UINT64_C(60000000000), 0, 2, 1);
+    assert_false(waker_of_the_joiner(story)->is_target);
+}
+
 static void add_random_record(struct story *story, uint64_t time, uint64_t *seed)
 {
     static const uint32_t types[] = {PERF_RECORD_SWITCH, PERF_RECORD_SWITCH, PERF_RECORD_FORK,
@@ -204,4 +261,6 @@ TEST_MAIN(CASE(intervals_reach_both_ends_of_the_recording),
           CASE(a_thread_older_than_the_recording_is_one_thread_in_a_namespace),
           CASE(an_id_reused_after_an_unseen_exit_is_a_new_thread),
           CASE(switch_records_follow_only_measured_threads),
+          CASE(a_thread_is_still_itself_after_its_exit_record),
+          CASE(a_stranger_may_take_over_its_id),
           CASE(any_records_give_intervals_without_gap_or_overlap))
