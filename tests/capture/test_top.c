@@ -38,6 +38,56 @@ TEST(the_screen_drills_into_callers)
     shell_ok("kill -0 %d", target);
 }
 
+/* Runs a script in a window, which stays. */
+static void in_window(const char *script)
+{
+    static int token;
+    skip_unless_installed("tmux");
+    until_test_ends(&token, end_tmux);
+    write_text_file("script", format("%s\necho ended with $?; read -r line\n", script));
+    shell_ok("SHELL=/bin/sh " TMUX "-f /dev/null new-session -d -x 100 -y 20 'sh script'");
+}
+
+#define TOP "pevkit top -e cpu-clock:u -d 0.05 "
+
+TEST(a_commands_output_is_printed_when_the_screen_closes)
+{
+    /* It writes more than a terminal queues, and only once the screen is up. */
+    in_window("mkfifo go done; " TOP "-- sh -c 'read x || echo no input >input; read x <go; "
+              "seq 30000; test -t 1 && echo an error >/dev/stderr; echo >done; exec sleep 600'");
+    await_screen("q: quit");
+    shell_ok("echo >go; cat done; " TMUX "send-keys p");
+    await_screen("paused");
+    assert_lacks(shell_ok(TMUX "capture-pane -p").out, "an error");
+    shell_ok(TMUX "send-keys q");
+    await_screen("ended with 130");
+    assert_contains(shell_ok(TMUX "capture-pane -p").out, "\n29999\n30000\nan error\nended");
+    assert_string_equal(read_text_file("input"), "no input\n");
+}
+
+TEST(redirected_streams_stay_the_commands)
+{
+    in_window("echo piped | " TOP "-- sh -c 'cat >&2; echo >ready; exec sleep 600' 2>errors");
+    await_screen("q: quit");
+    shell_ok("until test -e ready; do sleep 0.01; done; " TMUX "send-keys q");
+    await_screen("ended with 130");
+    assert_string_equal(read_text_file("errors"), "piped\n");
+}
+
+TEST(with_a_file_for_the_result_the_command_keeps_the_terminal)
+{
+    in_window(TOP "-o tables -- sh -c 'read x; echo got $x'");
+    shell_ok(TMUX "send-keys typed Enter");
+    await_screen("ended with 0");
+    assert_contains(shell_ok(TMUX "capture-pane -p").out, "got typed");
+    assert_contains(read_text_file("tables"), "samples of cpu-clock");
+
+    struct shell_result result = shell_ok(TOP "-d 600 --format json -o - -- echo its own");
+    parse_json(result.out);
+    assert_contains(result.err, "its own");
+    assert_int_equal(shell(TOP "-o /dev/full -- true").status, 125);
+}
+
 TEST(without_a_terminal_it_prints_tables_that_follow_the_program)
 {
     struct shell_result result = shell_unprivileged(
@@ -64,5 +114,8 @@ TEST(the_whole_system_is_the_default)
 }
 
 TEST_MAIN(CASE(the_screen_drills_into_callers),
+          CASE(a_commands_output_is_printed_when_the_screen_closes),
+          CASE(redirected_streams_stay_the_commands),
+          CASE(with_a_file_for_the_result_the_command_keeps_the_terminal),
           CASE(without_a_terminal_it_prints_tables_that_follow_the_program),
           CASE(wall_time_is_refused), CASE(the_whole_system_is_the_default))

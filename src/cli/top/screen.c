@@ -17,11 +17,11 @@
 DECLARE_LAZY_LIBRARY(ncurses, NCURSES_FUNCTIONS)
 DEFINE_LAZY_LIBRARY(ncurses, NCURSES_FUNCTIONS, "libncursesw.so.6")
 
-struct pevkit_error *screen_init(struct screen *screen)
+struct pevkit_error *screen_init(struct screen *screen, FILE *keyboard)
 {
     TRY(ncurses_load());
     setlocale(LC_CTYPE, "");
-    screen->terminal = ncurses.newterm(NULL, stdout, stdin);
+    screen->terminal = ncurses.newterm(NULL, stdout, keyboard);
     if (!screen->terminal)
         return error_with_remedy(
             error_new(PEVKIT_ERROR_UNSUPPORTED, "this terminal's type is unknown"),

@@ -27,7 +27,8 @@ struct screen {
     void *window;
 };
 
-MUST_USE struct pevkit_error *screen_init(struct screen *screen);
+/* Draws on stdout. `keyboard` is borrowed. */
+MUST_USE struct pevkit_error *screen_init(struct screen *screen, FILE *keyboard);
 /* Gives the terminal back as it was. */
 void screen_deinit(struct screen *screen);
 DEFINE_AUTO_VALUE(screen)

@@ -7,6 +7,7 @@
 #include "cli/record.h"
 #include "cli/target.h"
 #include "cli/top/browser.h"
+#include "cli/top/held_output.h"
 #include <signal.h>
 
 enum {
@@ -21,6 +22,7 @@ static uint64_t interval_ns = NS_PER_SECOND;
 static uint64_t most_entries = 20;
 static bool stdio;
 static int as_json;
+static const char *output_path;
 
 static struct pevkit_error *print_json(const struct pevkit_live_status *status,
                                        const struct pevkit_live_row *rows, size_t count, FILE *out)
@@ -72,13 +74,13 @@ static struct pevkit_error *refresh(struct browser *browser, FILE *out)
 }
 
 static struct pevkit_error *show(struct pevkit_session *session, struct pevkit_live *live,
-                                 FILE *out)
+                                 FILE *keyboard, FILE *out)
 {
     AUTO(browser) struct browser browser = {.live = live};
     if (out)
         message_print_notices(pevkit_live_notices(live), 0);
     else
-        TRY(screen_init(&browser.screen));
+        TRY(screen_init(&browser.screen, keyboard));
     WITH_PRECEDENCE;
     uint64_t next_refresh =
         clock_now_ns() + (out ? interval_ns : MINIMUM(interval_ns, FIRST_REFRESH_NS));
@@ -98,23 +100,39 @@ static struct pevkit_error *show(struct pevkit_session *session, struct pevkit_l
     return out ? refresh(&browser, out) : NULL;
 }
 
+/* Where keys come from when stdin is a file or pipe of the command's. NULL in a background job. */
+static FILE *open_own_terminal(void)
+{
+    return tcgetpgrp(STDOUT_FILENO) == getpgrp() ? fopen("/dev/tty", "re") : NULL;
+}
+
 static struct pevkit_error *run(struct invocation *invocation)
 {
     struct pevkit_target target;
     if (error_discard(target_from_options(invocation->operands, &target)))
         target.all_cpus = true;
+    AUTO(output) struct output output = {0};
+    TRY(output_open(&output, output_path, target.command ? stderr : stdout));
+    target.stdout_to_stderr = output.stream == stdout;
+
+    bool may_draw = !stdio && !as_json && !output_path && isatty(STDOUT_FILENO);
+    AUTO_FCLOSE FILE *terminal =
+        may_draw && target.command && !isatty(STDIN_FILENO) ? open_own_terminal() : NULL;
+    FILE *keyboard = may_draw && isatty(STDIN_FILENO) ? stdin : terminal;
+    AUTO(held_output) struct held_output held = {0};
     AUTO(interruptible_session) struct interruptible_session holder = {0};
-    TRY(interruptible_session_init(&holder, &target));
+    TRY(keyboard && target.command ? held_output_launch(&held, &holder, &target)
+                                   : interruptible_session_init(&holder, &target));
     struct pevkit_capture_options options = sampling_from_options(invocation);
     AUTO(pevkit_live) struct pevkit_live *live = NULL;
     TRY(pevkit_live_start(holder.session, &options, &live));
-    bool full_screen = !stdio && !as_json && isatty(STDOUT_FILENO) && isatty(STDIN_FILENO);
-    TRY(show(holder.session, live, full_screen ? NULL : invocation->operands[0] ? stderr : stdout));
+    TRY(show(holder.session, live, keyboard, keyboard ? NULL : output.stream));
+    held_output_release(&held);
     pevkit_live_destroy(TAKE(live));
     struct pevkit_command_end end;
     TRY(pevkit_session_finish(holder.session, &end));
     invocation->exit_status = end.exit_status;
-    return NULL;
+    return output_finish(&output);
 }
 
 static const struct option_group display_options = {
@@ -126,7 +144,9 @@ static const struct option_group display_options = {
         OPTION('E', "entries", "N", store_positive, &most_entries,
                "the rows in such a table (default: 20)"),
         OPTION(0, "format", "text|json", store_choice, &as_json,
-               "with json, print a line of it at each refresh")),
+               "with json, print a line of it at each refresh"),
+        OPTION('o', "output", "FILE", store_text, &output_path,
+               "write those tables or lines to FILE")),
 };
 
 const struct command top_command = {
@@ -137,6 +157,9 @@ const struct command top_command = {
         "Samples a target, by default the whole system, and shows its hottest functions. Enter "
         "shows a function's callers, and theirs in turn. Each refresh halves the weight of "
         "older samples.\n"
+        "\n"
+        "On the full screen the keys are pevkit's, and a command's output is printed when the "
+        "screen closes. With --stdio or -o, the command keeps the terminal.\n"
         "\n"
         "    pevkit top -p 1234",
     .option_groups = OPTION_GROUPS(&target_options, &sampling_options, &display_options),
