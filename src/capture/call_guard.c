@@ -14,6 +14,8 @@ enum {
 
 void call_guard_interrupt(struct call_guard *guard, const struct traced_thread *thread)
 {
+    guard->is_interrupted &= guard->clone_count == thread->clone_count;
+    guard->clone_count = thread->clone_count;
     if (guard->is_in_call || guard->is_interrupted || guard->is_foreign || guard->first_part ||
         thread->stop.kind == TRACEE_GROUP_STOP)
         return;

@@ -25,6 +25,7 @@ struct call_guard {
     bool is_in_call;
     bool is_foreign; /* a 32-bit program, which is left alone */
     bool is_interrupted;
+    uint64_t clone_count;    /* the thread's, when it was last to be interrupted */
     bool owes_stop;          /* to a restart */
     struct tracee_call call; /* the latest; its number is -1 if it was postponed */
     uint64_t free_until;     /* 0 while its calls are followed */

@@ -161,8 +161,6 @@ static struct pevkit_error *note_exec(struct traced_sampler *sampler, struct sam
     hash_map_deinit(&mappings->known);
     *mappings = (struct described_mappings){0};
     thread->wait.is_set = false;
-    close_and_forget(&thread->times_fd);
-    thread->times_fd = task_open_times(thread->traced->tid);
     return describe_name(&sampler->describer, thread->traced, &thread->name, true, now);
 }
 
@@ -190,8 +188,10 @@ static struct pevkit_error *handle_stop(struct traced_sampler *sampler, struct t
                                         struct sampled_thread *thread, uint64_t now)
 {
     struct traced_thread *traced = thread->traced;
-    if (traced->stop.kind == TRACEE_EXEC)
-        TRY(note_exec(sampler, thread, now));
+    if (traced->stop.kind == TRACEE_EXEC) {
+        close_and_forget(&thread->times_fd);
+        thread->times_fd = task_open_times(traced->tid);
+    }
     bool was_in_call = thread->guard.is_in_call;
     bool was_job_stopped = thread->is_job_stopped;
     bool was_free = thread->guard.free_until != 0;
@@ -201,6 +201,8 @@ static struct pevkit_error *handle_stop(struct traced_sampler *sampler, struct t
     bool has_moved = owe(sampler, thread, owed, was_in_call);
     if (was_free)
         TRY(pay_for_last_wait(sampler, thread));
+    if (traced->stop.kind == TRACEE_EXEC)
+        TRY(note_exec(sampler, thread, now));
     thread->wait.is_set &= stop != GUARDED_ENTRY;
     if (stop == GUARDED_ENTRY && sampler->wall)
         (void)!tracee_get_registers(traced->tid, &thread->entry_registers);

@@ -312,6 +312,7 @@ static struct pevkit_error *handle_report(struct tracer *tracer, struct report r
         dispatch(tracer, (struct tracer_event){TRACER_STOPPED, thread, NULL});
         return NULL;
     }
+    thread->clone_count++;
     note_failure(tracer, adopt(tracer, thread));
     if (!thread->held)
         tracer_resume(tracer, thread);

@@ -26,9 +26,10 @@ struct traced_thread {
     bool is_stopped;         /* so that the calls of kernel/tracee.h work on it */
     bool held;               /* if the client sets this, it stays stopped until tracer_resume() */
     bool tied;
-    bool is_bystander; /* outside the target, and followed only for `whole_processes` */
-    bool awaits_exec;  /* it is the command, and still runs our own code */
-    void *state;       /* the client's */
+    uint64_t clone_count; /* such a stop gives no TRACER_STOPPED, yet uses up an interruption */
+    bool is_bystander;    /* outside the target, and followed only for `whole_processes` */
+    bool awaits_exec;     /* it is the command, and still runs our own code */
+    void *state;          /* the client's */
 };
 
 enum tracer_event_kind {

@@ -58,6 +58,18 @@ TEST(wall_time_adds_up)
     assert_true(folded_sum(folded, "waiter;_start;", ";main;run_jobs;", "[blocked]") >= 250000);
 }
 
+TEST(a_thread_is_still_sampled_after_it_forks)
+{
+    const char *folded = shell_ok(RECORD "-- waiter forks" THEN_FOLD).out;
+    assert_true(folded_sum(folded, "waiter;", ";work_after_forks;spin", "") > 30);
+}
+
+TEST(a_wait_before_an_exec_stays_with_its_program)
+{
+    const char *folded = shell_ok(RECORD "--wall -- waiter exec" THEN_FOLD_WALL).out;
+    assert_true(folded_sum(folded, "waiter;", ";main;long_nap;", "[blocked]") > 0);
+}
+
 TEST(a_wait_that_outlasts_the_recording_has_its_stack)
 {
     const char *folded = shell_ok(RECORD "--wall --duration 1 -- waiter idle" THEN_FOLD_WALL).out;
@@ -117,7 +129,9 @@ TEST(guest_paranoid_levels_that_refuse_everything)
 
 TEST_MAIN(CASE(shares_are_cpu_shares), CASE(profile_says_how_it_sampled),
           CASE(what_ptrace_cannot_do_is_still_refused), CASE(a_library_loaded_later_is_named),
-          CASE(wall_time_adds_up), CASE(a_wait_that_outlasts_the_recording_has_its_stack),
+          CASE(wall_time_adds_up), CASE(a_thread_is_still_sampled_after_it_forks),
+          CASE(a_wait_before_an_exec_stays_with_its_program),
+          CASE(a_wait_that_outlasts_the_recording_has_its_stack),
           CASE(no_call_is_interrupted_or_cut_short), CASE(signals_and_stops_reach_the_program),
           CASE(the_program_runs_on_if_pevkit_is_killed), CASE(perf_reads_the_file),
           CASE(guest_paranoid_levels_that_refuse_everything))

@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -168,6 +170,26 @@ OWN_FRAME static void idle_forever(void)
     sink++;
 }
 
+/* After so many harmless calls, a sampler on ptrace no longer stops it at each. */
+static void call_often(void)
+{
+    for (int i = 0; i < 600; i++)
+        getppid();
+}
+
+OWN_FRAME static void work_after_forks(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL); /* SIGCHLD would be another stop */
+    call_often();
+    for (int i = 0; i < 100; i++)
+        if (fork() == 0 || wait(NULL) < 0)
+            _exit(0);
+    spin(100000);
+    sink++;
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -185,6 +207,12 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "rally") == 0 && pipe(there) == 0 && pipe(back) == 0) {
         take_first_cpu();
         run_jobs((struct job[]){{"server", serve}, {"answerer", answer}}, 2);
+    } else if (strcmp(mode, "forks") == 0) {
+        work_after_forks();
+    } else if (strcmp(mode, "exec") == 0) {
+        call_often();
+        long_nap();
+        execl("/proc/self/exe", "waiter", "spin", "1", NULL);
     } else if (strcmp(mode, "spin") == 0) {
         spin(count * 1000);
     } else if (strcmp(mode, "idle") == 0) {
