@@ -22,6 +22,18 @@ static void count_on_from(struct eventset *set, const long long *written)
     set->direct = is_direct ? set->counters : NULL;
 }
 
+/* As in PAPI, the way to an overflow goes on from the last stop, or short runs would get none. */
+static struct pevkit_error *start_counters(struct eventset *set)
+{
+    vector_for_each(member, &set->members) {
+        if (UNLIKELY(member->trigger.threshold)) {
+            TRY(pevkit_set_reset(set->counters));
+            return pevkit_set_resume(set->counters);
+        }
+    }
+    return pevkit_set_start(set->counters);
+}
+
 int PAPI_start(int EventSet)
 {
     struct eventset *set;
@@ -43,7 +55,7 @@ int PAPI_start(int EventSet)
     set->is_running = true;
     if ((set->starter = starter))
         atomic_store_explicit(&starter->is_counting, true, memory_order_relaxed);
-    struct pevkit_error *error = pevkit_set_start(set->counters);
+    struct pevkit_error *error = start_counters(set);
     if (UNLIKELY(error)) {
         eventset_mark_stopped(set);
         eventset_unbuild(set);

@@ -246,6 +246,21 @@ TEST(each_event_overflows_at_its_own_threshold)
     assert_true(overflows[1] >= 4);
 }
 
+TEST(runs_shorter_than_the_threshold_add_up_to_overflows)
+{
+    int set = SET_OF("page-faults");
+    overflows[0] = 0;
+    assert_papi(PAPI_overflow(set, code_of("page-faults"), 1000, 0, on_overflow));
+    long long total = 0;
+    for (int run = 0; run < 10; run++) {
+        long long value;
+        count_faults(set, 400, &value);
+        assert_about(value, 400);
+        total += value;
+    }
+    assert_in_range(overflows[0], 4, total / 1000 + 1);
+}
+
 TEST(a_profile_puts_each_sample_in_the_bucket_of_its_address)
 {
     int set = SET_OF("page-faults");
@@ -363,6 +378,7 @@ TEST_MAIN(CASE(every_spelling_of_a_native_name_counts_the_same),
           CASE(a_cpu_in_a_name_counts_the_thread_while_it_is_there),
           CASE(a_forked_child_counts_itself_and_leaves_the_parent_counting),
           CASE(each_event_overflows_at_its_own_threshold),
+          CASE(runs_shorter_than_the_threshold_add_up_to_overflows),
           CASE(a_profile_puts_each_sample_in_the_bucket_of_its_address),
           CASE(a_shutdown_closes_every_descriptor), CASE(paranoid_3_stops_users_but_not_root),
           CASE(hardware_is_read_without_a_system_call),
