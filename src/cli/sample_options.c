@@ -24,6 +24,9 @@ static struct pevkit_error *add_name(const struct option_spec *option, const cha
 /* Names may themselves hold commas and spaces, so each reading is kept. */
 static struct pevkit_error *store_names(const struct option_spec *option, const char *value)
 {
+    if (text_starts_with(value, "file://"))
+        return error_with_remedy(error_new(PEVKIT_ERROR_USAGE, "pevkit reads no file:// lists"),
+                                 "Give the names themselves, as with \"$(paste -sd, FILE)\".");
     TRY(add_name(option, value));
     AUTO_FREE char *copy = strdup(value);
     TRY_ALLOC(copy);

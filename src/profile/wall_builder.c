@@ -206,8 +206,19 @@ static struct pevkit_error *learn_events(struct wall_builder *wall)
     return NULL;
 }
 
+/* Every wait ends in the scheduler, so filters take the place where the program entered it. */
+static void trim_for_filters(const struct sample_filter *filter, struct sample_stack *stack)
+{
+    if ((!filter->modules.list.count && !filter->functions.list.count) ||
+        stack->count == stack->kernel_count)
+        return;
+    stack->frames += stack->kernel_count;
+    stack->count -= stack->kernel_count;
+    stack->kernel_count = 0;
+}
+
 static struct pevkit_error *place_sample(struct wall_builder *wall,
-                                         const struct pevkit_record *record,
+                                         const struct pevkit_record *record, bool is_wait,
                                          struct thread_identity *thread,
                                          struct placed_stack *placed)
 {
@@ -215,6 +226,8 @@ static struct pevkit_error *place_sample(struct wall_builder *wall,
     TRY(tracker_thread(wall->replay->tracker, record->pid, record->tid, thread));
     if (record->sample.ip)
         TRY(tracker_sample_stack(wall->replay->tracker, record, &stack));
+    if (is_wait)
+        trim_for_filters(&wall->ledger.profile->settings.filter, &stack);
     return profile_builder_place(wall->ledger.builder, thread, &stack, placed);
 }
 
@@ -227,7 +240,7 @@ static struct pevkit_error *note_wait_stack(struct wall_builder *wall,
     TRY(vector_extend_to(&wall->waits, (size_t)waiter->serial + 1));
     struct current_wait *wait = &wall->waits.items[waiter->serial];
     wait->has_stack = true;
-    return place_sample(wall, record, &(struct thread_identity){0}, &wait->stack);
+    return place_sample(wall, record, true, &(struct thread_identity){0}, &wait->stack);
 }
 
 /* For a sample whose period is time. */
@@ -241,7 +254,7 @@ static struct pevkit_error *add_period(struct wall_builder *wall,
     struct wall_piece piece = {.has_stack = record->sample.ip != 0,
                                .tally = {1, record->sample.period}};
     uint32_t id;
-    TRY(place_sample(wall, record, &thread, &piece.stack));
+    TRY(place_sample(wall, record, kind != WALL_RUNNING, &thread, &piece.stack));
     TRY(wall_ledger_add(ledger, thread.serial, kind, UINT64_MAX, piece, &id));
     uint64_t period = record->sample.period;
     uint64_t length = kind == WALL_RUNNING ? 0 : MINIMUM(period, record->time);

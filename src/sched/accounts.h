@@ -34,6 +34,7 @@ struct wake_table {
 struct pevkit_sched {
     struct pevkit_sched_options options;
     struct cpu_list cpus;
+    bool has_chosen_cpu;       /* some interval was on one of them */
     struct schedule *schedule; /* while reading */
     struct arena storage;
     VECTOR(struct account *) by_serial; /* NULL for a thread that has done nothing */

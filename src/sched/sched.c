@@ -57,6 +57,9 @@ static struct pevkit_error *add_notices(struct pevkit_sched *sched)
 {
     const struct pevkit_sched_summary *summary = &sched->summary;
     struct short_text unknown = text_of_duration(summary->target->unknown_ns);
+    if (sched->options.cpus && !sched->has_chosen_cpu)
+        TRY(notices_add(&sched->notices, PEVKIT_NOTICE_ADVICE,
+                        "the recording has nothing on CPUs %s", sched->options.cpus));
     if (summary->lost_records)
         TRY(notices_add(&sched->notices, PEVKIT_NOTICE_INCOMPLETE,
                         "%s records were lost, and waits across each loss count as unknown; a "

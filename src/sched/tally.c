@@ -142,6 +142,7 @@ struct pevkit_error *tally_interval(void *context, const struct schedule_interva
     struct account *account;
     TRY(find_account(sched, interval->thread, &account));
     bool chosen = !sched->options.cpus || cpu_list_contains(&sched->cpus, (int)interval->cpu);
+    sched->has_chosen_cpu |= chosen;
     if (sched->options.visit_run)
         TRY(runs_follow(sched, account, interval, chosen));
     if (interval->state == SCHEDULE_RUNNING) {

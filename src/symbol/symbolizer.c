@@ -344,7 +344,8 @@ static const char *missing_kernel_reason(struct symbolizer *symbolizer)
     if (symbolizer->is_other_kernel)
         return "The recording was made on another kernel. Report on a machine that runs it.";
     return symbolizer->kernel ? kernel_names_missing_reason(symbolizer->kernel)
-                              : "The recording does not say which kernel it was made on.";
+                              : "The recording does not say which kernel it was made on. "
+                                "'perf record --buildid-mmap' says it in a pipe too.";
 }
 
 static const char *missing_jit_reason(struct symbolizer *symbolizer, const struct module *module)

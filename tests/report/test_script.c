@@ -15,6 +15,7 @@ TEST(text_has_perfs_shape)
                         "\t               0 [cut] ([unknown])\n\n");
     assert_string_equal(shell_ok("pevkit script -F pid,tid,time --ns --tid 101").out,
                         "  100/101       2.000000000: \n");
+    assert_contains(shell("pevkit script -S file://names").err, "no file:// lists");
     assert_string_equal(shell_ok("pevkit script -G -F ip,sym -S work").out,
                         "           400004 work\n");
     assert_lacks(shell_ok("pevkit script -F -dso --time ,1.5").out, "nowhere");

@@ -224,6 +224,7 @@ TEST(history_adds_up_to_the_table)
     assert_contains(text, "\\x1b[31m");
     assert_lacks(text, "\033");
     assert_string_equal(shell_ok("pevkit sched timehist -C 4000").out, "");
+    assert_contains(shell_ok("pevkit sched latency -C 4000").err, "nothing on CPUs 4000");
 }
 
 TEST(misuse_is_explained)

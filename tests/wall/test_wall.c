@@ -30,6 +30,8 @@ TEST(totals_agree_with_getrusage_and_schedstat)
     skip_unless_root();
     check_rivals(shell_ok(RECORD "-- waiter rivals").out, true);
     const char *folded = shell_ok("true" THEN_FOLD_WALL).out;
+    assert_true(folded_sum(shell_ok("true" THEN_FOLD_WALL " --dsos libc.so.6").out, "",
+                           ";long_nap;", "[blocked]") >= 199000);
     assert_true(folded_sum(folded, "", ";spin_and_nap;spin;", "_[k];[runnable]") > 100000);
 }
 
