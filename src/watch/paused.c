@@ -114,10 +114,11 @@ struct pevkit_error *source_report(struct watched_process *process, struct trace
     out->size = 0;
     buffer_append_zeros(out, sizeof hit);
     bool holds = !access->range->value || append_changes(access, watcher->condition, out);
-    if (!holds) {
-        hit.watch->unjudged += access->values_are_unsure;
+    /* The condition may hold for another thread's value, so this one must not be blamed. */
+    bool is_unjudged = watcher->condition && access->values_are_unsure;
+    hit.watch->unjudged += is_unjudged;
+    if (!holds || is_unjudged)
         return buffer_status(out);
-    }
     if (access->values_are_unsure)
         out->size = sizeof hit;
     TRY_ALLOC(buffer_reserve(out, STACK_COPY) && !out->failed);

@@ -136,9 +136,7 @@ static void apply_loss(struct pevkit_watch *watch)
     const struct loss *loss = &watch->loss;
     result->lost = loss->samples;
     result->hits_at_most = result->hits + loss->missed_at_most + watch->unjudged;
-    /* With racing threads, the condition may have held for only one of those that were paused. */
-    if (watch->watcher->condition)
-        result->hits -= result->hits_without_values;
+    result->hits_without_values += watch->unjudged;
     if (!loss->samples)
         return;
     result->hits -= MINIMUM(loss->wrong_at_most, result->hits);
@@ -162,6 +160,12 @@ struct pevkit_error *results_finish(struct pevkit_watcher *watcher)
         if (!watch->was_set)
             explain_unset(watch);
         apply_loss(watch);
+        if (watch->unjudged)
+            TRY(notices_add(&watcher->notices, PEVKIT_NOTICE_INCOMPLETE,
+                            "the condition could not be judged for %s of the hits on '%s', whose "
+                            "values are unknown; those have no site%s",
+                            text_of_count(watch->unjudged).text, watch->text,
+                            watcher->options.stop ? ", and did not stop the program" : ""));
         watch->result.change_count = watch->tally.changes.count;
         TRY(group_by_site(watch));
     }

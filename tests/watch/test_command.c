@@ -150,6 +150,27 @@ TEST(a_condition_finds_who_set_it_negative_and_stops_there)
     assert_int_equal(value, -5);
 }
 
+TEST(a_condition_blames_no_thread_for_anothers_value)
+{
+    json_t *balance = watch("--if 'new < 0' --follow --record hits.data balance -- racers && "
+                            "mv result.json all && sed '/^{\"time_ns/d' all >result.json");
+    assert_lacks(read_text_file("all"), "innocent");
+    assert_in_range(2, number(balance, "hits"), number(balance, "hits_at_most"));
+    assert_int_equal(number(balance, "hits") + number(balance, "hits_without_values"),
+                     number(balance, "hits_at_most"));
+    assert_int_equal(count_of(balance, "sites"), 1);
+    assert_int_equal(number(item(balance, "sites", 0), "hits"), number(balance, "hits"));
+    const char *folded = shell_ok("pevkit report -i hits.data --format folded").out;
+    assert_contains(folded, "guilty");
+    assert_lacks(folded, "innocent");
+
+    shell_ok(WATCH_JSON "--if 'new < 0' --stop balance -- racers >/dev/null 2>&1");
+    json_t *result = parse_json(read_text_file("result.json"));
+    kill((pid_t)number(result, "stopped_pid"), SIGKILL);
+    assert_int_equal(number(watch_at(0), "hits"), 1);
+    assert_string_equal(string(item(watch_at(0), "sites", 0), "function"), "guilty");
+}
+
 TEST(a_crash_shows_the_last_hits)
 {
     skip_without_watchpoints();
@@ -303,7 +324,7 @@ TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lo
           CASE(one_writers_values_are_exact_and_in_order),
           CASE(racing_writers_never_get_each_others_values),
           CASE(a_condition_finds_who_set_it_negative_and_stops_there),
-          CASE(a_crash_shows_the_last_hits),
+          CASE(a_condition_blames_no_thread_for_anothers_value), CASE(a_crash_shows_the_last_hits),
           CASE(the_last_hit_is_the_latest_whichever_thread_made_it),
           CASE(hits_are_printed_as_they_come), CASE(a_recording_has_the_same_stacks),
           CASE(root_sees_the_kernels_writes), CASE(an_ignored_signal_interrupts_nothing),

@@ -8,6 +8,7 @@ endforeach()
 pevkit_workload(watched watch/watched.c LINK watched_linked ${CMAKE_DL_LIBS})
 set_target_properties(workload_watched PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 add_dependencies(workload_watched watched_plugin)
+pevkit_workload(racers watch/racers.c)
 
 # Its system-wide watches take a debug register from every other test.
 set_tests_properties(watch.scenarios PROPERTIES RUN_SERIAL ON)
