@@ -157,7 +157,7 @@ struct pevkit_watch_result {
     bool is_built;         /* from several registers or other means, not one native slot */
     bool sees_kernel;      /* accesses that system calls make are counted */
     uint64_t hits;         /* exact, unless `hits_at_most` is larger */
-    uint64_t hits_at_most; /* after a loss, the other bound */
+    uint64_t hits_at_most; /* the other bound; UINT64_MAX if any number may be missing */
     uint64_t lost;         /* samples that have no site */
     uint64_t hits_without_values;
     const struct pevkit_watch_site *sites; /* most hits first */

@@ -116,12 +116,15 @@ static struct pevkit_error *print_watch(struct watch_view *view, struct pevkit_w
         TRY(print_members(
             out, json_pack("{so}", "error", json_text(pevkit_error_message(result->unset)))));
     } else {
+        fprintf(out, ", \"hits\": %" PRIu64 ", \"hits_at_most\": ", result->hits);
+        if (result->hits_at_most == UINT64_MAX)
+            fputs("null", out);
+        else
+            fprintf(out, "%" PRIu64, result->hits_at_most);
         fprintf(out,
-                ", \"hits\": %" PRIu64 ", \"hits_at_most\": %" PRIu64 ", \"lost\": %" PRIu64
-                ", \"hits_without_values\": %" PRIu64 ", \"address\": \"0x%" PRIx64
-                "\", \"length\": %" PRIu64 ", ",
-                result->hits, result->hits_at_most, result->lost, result->hits_without_values,
-                result->address, result->length);
+                ", \"lost\": %" PRIu64 ", \"hits_without_values\": %" PRIu64
+                ", \"address\": \"0x%" PRIx64 "\", \"length\": %" PRIu64 ", ",
+                result->lost, result->hits_without_values, result->address, result->length);
         TRY(print_members(
             out, json_pack("{sI so so sb}", "unguarded_ns", (json_int_t)result->unguarded_ns,
                            "type", json_text(result->type), "method", json_text(result->method),

@@ -109,11 +109,12 @@ static void print_heading(FILE *out, const struct pevkit_watch *watch)
         {NULL}, {"read", "reads"}, {"write", "writes"}, {"access", "accesses"}, {"call", "calls"}};
     const struct pevkit_watch_result *result = pevkit_watch_result(watch);
     text_print(out, pevkit_watch_expression(watch));
-    fprintf(out, ": %s%s", result->unguarded_ns ? "at least " : "",
-            text_of_count(result->hits).text);
-    if (result->hits_at_most > result->hits)
+    bool is_bounded = result->hits_at_most != UINT64_MAX;
+    fprintf(out, ": %s%s", is_bounded ? "" : "at least ", text_of_count(result->hits).text);
+    if (is_bounded && result->hits_at_most > result->hits)
         fprintf(out, " to %s", text_of_count(result->hits_at_most).text);
-    fprintf(out, " %s  (", nouns[result->access][result->hits_at_most != 1]);
+    fprintf(out, " %s  (",
+            nouns[result->access][(is_bounded ? result->hits_at_most : result->hits) != 1]);
     if (result->access != PEVKIT_ACCESS_EXECUTE) {
         text_print(out, result->type ?: "");
         fprintf(out, "%s%s byte%s ", result->type ? ", " : "", text_of_count(result->length).text,

@@ -67,6 +67,16 @@ static bool may_discard(const struct system_call *call)
            (call->number == SYS_recvmsg && (call->arguments[2] & MSG_TRUNC));
 }
 
+static bool shares_space(const struct guarded_thread *thread, pid_t tid)
+{
+    hash_map_for_each(entry, &thread->guard->threads) {
+        const struct guarded_thread *other = entry->pointer;
+        if (other->space == thread->space && other->traced->tid == tid)
+            return true;
+    }
+    return false;
+}
+
 static struct pevkit_error *add_buffer(struct guarded_thread *thread,
                                        const struct buffer_rule *rule)
 {
@@ -82,6 +92,10 @@ static struct pevkit_error *add_buffer(struct guarded_thread *thread,
     switch (rule->shape) {
     case SHAPE_VECTORS:
         return add_vectors(thread, piece, count, piece.direction);
+    case SHAPE_REMOTE:
+        return shares_space(thread, (pid_t)arguments[0])
+                   ? add_vectors(thread, piece, count, piece.direction)
+                   : NULL;
     case SHAPE_MESSAGE:
         return add_messages(thread, piece, 1, sizeof(struct msghdr));
     case SHAPE_MESSAGES:
@@ -220,8 +234,10 @@ void bounce_end(struct guarded_thread *thread, int64_t result)
     machine_registers registers;
     if (!set_arguments(thread, thread->call.arguments, &result, &registers))
         return;
-    uint64_t remaining = result > 0 ? (uint64_t)result * thread->bounce.result_unit : 0;
+    uint64_t remaining = 0;
     vector_for_each(piece, &thread->bounce.pieces) {
+        if (piece->parent == IN_ARGUMENT)
+            remaining = result > 0 ? (uint64_t)result * thread->bounce.result_unit : 0;
         struct access accesses[MOST_ACCESSES] = {{piece->address, result < 0 ? 0 : piece->size,
                                                   .reads = piece->direction < KERNEL_FILLS,
                                                   .writes = piece->direction == KERNEL_FILLS}};

@@ -38,6 +38,8 @@ static const struct call_rule rules[] = {
     {SYS_pwritev, {VECTORS(SENDS)}},
     {SYS_preadv2, {VECTORS(FILLS)}},
     {SYS_pwritev2, {VECTORS(SENDS)}},
+    {SYS_process_vm_readv, {VECTORS(FILLS), SHAPED(REMOTE, SENDS, 3, 4)}},
+    {SYS_process_vm_writev, {VECTORS(SENDS), SHAPED(REMOTE, FILLS, 3, 4)}},
     {SYS_getrandom, {BYTES(FILLS, 0)}},
     {SYS_getdents64, {BYTES(FILLS, 1)}},
     {SYS_recvfrom, {BYTES(FILLS, 1), ADDRESS_OUT(4)}},

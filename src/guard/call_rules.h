@@ -5,10 +5,11 @@
 
 enum buffer_shape {
     SHAPE_NONE,
-    SHAPE_FIXED,    /* `size` bytes */
-    SHAPE_COUNTED,  /* `size` bytes times another argument */
-    SHAPE_BITS,     /* as many bits as another argument */
-    SHAPE_VECTORS,  /* iovecs, as many as another argument */
+    SHAPE_FIXED,   /* `size` bytes */
+    SHAPE_COUNTED, /* `size` bytes times another argument */
+    SHAPE_BITS,    /* as many bits as another argument */
+    SHAPE_VECTORS, /* iovecs, as many as another argument */
+    SHAPE_REMOTE, /* the same in the process that the first argument names, if that is the caller */
     SHAPE_MESSAGE,  /* a msghdr */
     SHAPE_MESSAGES, /* mmsghdrs, as many as another argument */
 };

@@ -1,13 +1,14 @@
 #include "guard/calls.h"
 
 #include "guard/bounce.h"
+#include "guard/snapshot.h"
 #include "guard/space.h"
+#include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum {
-    /* How far a call that has no rule is taken to reach from each argument. */
-    PRESUMED_REACH = 4096,
     LARGEST_SIGNAL_FRAME = 16 * 1024
 };
 
@@ -55,6 +56,27 @@ static bool points_at_guarded_pages(const struct guarded_thread *thread)
     return false;
 }
 
+/*
+ * vmsplice can have no copies, since the pipe would keep their pages. If it meets a closed page
+ * after its first byte, it returns a short count instead of failing, and would not be repeated.
+ */
+static bool would_splice_short(const struct guarded_thread *thread)
+{
+    const uint64_t *arguments = thread->call.arguments;
+    struct iovec vectors[IOV_MAX];
+    if (thread->call.number != SYS_vmsplice || arguments[2] > IOV_MAX ||
+        !space_read(thread->space, arguments[1], vectors, arguments[2] * sizeof *vectors))
+        return false;
+    bool is_first = true;
+    for (size_t i = 0; i < arguments[2]; i++) {
+        uint64_t address = (uintptr_t)vectors[i].iov_base;
+        if (is_guarded(thread, address, vectors[i].iov_len))
+            return !is_first || !is_guarded(thread, address, 1);
+        is_first &= vectors[i].iov_len == 0;
+    }
+    return false;
+}
+
 /* It has read its word by the time it sleeps, and if it reads it again, it can be repeated. */
 static bool is_futex_wait(const struct system_call *call)
 {
@@ -91,9 +113,11 @@ static void note_signal_settings(struct guarded_thread *thread)
 static void repeat_if_refused(struct guarded_thread *thread, int64_t result)
 {
     const struct call_rule *rule = call_rule_find(thread->call.number);
+    bool drains = rule && rule->buffers[0].direction == KERNEL_FILLS &&
+                  thread->call.number != SYS_process_vm_readv;
     machine_registers registers;
     if (result != -EFAULT || thread->has_repeated_call || thread->is_opener ||
-        thread->space->is_retired || (rule && rule->buffers[0].direction == KERNEL_FILLS) ||
+        thread->space->is_retired || drains ||
         !tracee_get_registers(thread->traced->tid, &registers))
         return;
     machine_prepare_call(&registers, tracee_pc(&registers) - machine_call_instruction.size,
@@ -120,61 +144,24 @@ static void handle_exit(struct guarded_thread *thread, int64_t result)
     space_set_opener(thread, false);
 }
 
-/* The watched bytes that a call without a rule may write. */
-struct window {
-    struct access access;
-    uint8_t before[PRESUMED_REACH];
-    bool starts_in_range;
-};
-
-static void open_window(const struct guarded_thread *thread, struct window *window)
+static enum snapshot_extent extent_of_writes(const struct guarded_thread *thread)
 {
-    window->access = (struct access){.writes = true};
-    window->starts_in_range = false;
-    for (size_t i = 0; i < CALL_ARGUMENT_COUNT && !window->access.size; i++) {
-        uint64_t address = thread->call.arguments[i];
-        vector_for_each(range, &thread->space->ranges) {
-            if (address + PRESUMED_REACH <= range->address ||
-                address >= range->address + range->size)
-                continue;
-            window->starts_in_range |= address >= range->address;
-            window->access.address = address;
-            window->access.size =
-                space_read_some(thread->space, address, window->before, PRESUMED_REACH);
-        }
-    }
-}
-
-static void report_window(struct guarded_thread *thread, const struct window *window)
-{
-    uint8_t after[PRESUMED_REACH];
-    uint64_t first = 0;
-    uint64_t end =
-        space_read_some(thread->space, window->access.address, after, window->access.size);
-    while (first < end && after[first] == window->before[first])
-        first++;
-    while (first < end && after[end - 1] == window->before[end - 1])
-        end--;
-    machine_registers registers;
-    if (first == end || !tracee_get_registers(thread->traced->tid, &registers)) {
-        thread->guard->unseen_calls += window->starts_in_range;
-        return;
-    }
-    thread->guard->old_bytes.size = 0;
-    buffer_append(&thread->guard->old_bytes, window->before, end);
-    struct access accesses[MOST_ACCESSES] = {
-        {window->access.address + first, end - first, .writes = true}};
-    space_report(thread, &registers, accesses, window->access.address, true);
+    const struct call_rule *rule = call_rule_find(thread->call.number);
+    if (rule && rule->buffers[0].shape == SHAPE_NONE)
+        return SNAPSHOT_ARGUMENTS;
+    bool is_indirect = rule || thread->has_repeated_call || would_splice_short(thread);
+    return is_indirect ? SNAPSHOT_INDIRECT : SNAPSHOT_ANYWHERE;
 }
 
 /* The others stay paused until it returns, unless it sleeps: it might be waiting for them. */
 static void run_with_pages_open(struct guarded_thread *thread)
 {
     struct traced_thread *traced = thread->traced;
-    struct window window = {0};
-    if (!is_mapping_call(thread->call.number) && thread->call.number != SYS_rt_sigreturn)
-        open_window(thread, &window);
+    AUTO(snapshot) struct snapshot snapshot = {0};
     space_pause_others(thread);
+    if (!is_mapping_call(thread->call.number) && thread->call.number != SYS_rt_sigreturn &&
+        !is_futex_wait(&thread->call))
+        snapshot_take(&snapshot, thread, extent_of_writes(thread));
     if (!space_open_with(thread))
         return;
     space_set_opener(thread, true);
@@ -185,7 +172,7 @@ static void run_with_pages_open(struct guarded_thread *thread)
             space_set_opener(thread, false);
             thread->has_repeated_call = false;
         } else {
-            thread->guard->unseen_calls += window.starts_in_range;
+            snapshot_give_up(&snapshot, thread->guard);
         }
         return;
     }
@@ -194,8 +181,10 @@ static void run_with_pages_open(struct guarded_thread *thread)
         !tracee_syscall_details(traced->tid, &details))
         return;
     handle_exit(thread, details.exit.rval);
+    /* A pointer that was bad in itself is no sign that the guarded pages were used. */
+    snapshot.is_indirect &= details.exit.rval != -EFAULT;
     if (!is_futex_wait(&thread->call))
-        report_window(thread, &window);
+        snapshot_report(&snapshot, thread);
 }
 
 /* Says why, if the kernel would from now on use the pages at moments of its own choosing. */
@@ -217,7 +206,7 @@ static bool needs_pages_open(struct guarded_thread *thread, uint64_t stack_point
     if (is_mapping_call(number))
         return changes_guarded_pages(thread);
     const struct call_rule *rule = call_rule_find(number);
-    return thread->has_repeated_call ||
+    return thread->has_repeated_call || would_splice_short(thread) ||
            (rule ? !bounce_begin(thread, rule) : points_at_guarded_pages(thread));
 }
 

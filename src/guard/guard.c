@@ -296,6 +296,11 @@ uint64_t guard_unguarded_ns(const struct guard *guard)
     return guard->unguarded_ns;
 }
 
+bool guard_may_have_missed(const struct guard *guard)
+{
+    return guard->unguarded_ns || guard->may_have_missed_calls;
+}
+
 struct pevkit_error *guard_add_notices(const struct guard *guard, struct pevkit_notices *notices)
 {
     if (guard->unguarded_ns)
@@ -304,10 +309,11 @@ struct pevkit_error *guard_add_notices(const struct guard *guard, struct pevkit_
                         text_of_duration(guard->unguarded_ns).text,
                         guard->reason_to_retire ?: "while the kernel needed the guarded pages"));
     if (guard->unseen_calls)
-        TRY(notices_add(notices, PEVKIT_NOTICE_ADVICE,
-                        "what the kernel read or wrote in a guarded range could not be seen in %s "
-                        "of the system calls",
-                        text_of_count(guard->unseen_calls).text));
+        TRY(notices_add(
+            notices, guard->may_have_missed_calls ? PEVKIT_NOTICE_INCOMPLETE : PEVKIT_NOTICE_ADVICE,
+            "what the kernel read or wrote in a guarded range could not be seen in %s "
+            "of the system calls",
+            text_of_count(guard->unseen_calls).text));
     if (guard->unknown_instructions)
         TRY(notices_add(
             notices, PEVKIT_NOTICE_INCOMPLETE,

@@ -63,6 +63,9 @@ MUST_USE bool guard_read(const struct guard *guard, const struct traced_thread *
 /* How long threads ran while the pages were open, so that hits may have been missed. */
 uint64_t guard_unguarded_ns(const struct guard *guard);
 
+/* Whether hits may be missing, for that reason or because a system call could not be followed. */
+bool guard_may_have_missed(const struct guard *guard);
+
 /* Says what was not seen. */
 MUST_USE struct pevkit_error *guard_add_notices(const struct guard *guard,
                                                 struct pevkit_notices *notices);

@@ -98,6 +98,7 @@ struct guard {
 
     uint64_t unguarded_ns;
     uint64_t unseen_calls;
+    bool may_have_missed_calls; /* one of those is known to have used the guarded pages */
     uint64_t unknown_instructions;
     bool has_lost_pages;
     const char *reason_to_retire;

@@ -148,9 +148,12 @@ struct pevkit_error *guarded_finish(struct pevkit_watcher *watcher)
     AUTO(guard) struct guard *guard = TAKE(watcher->guard);
     if (!guard)
         return NULL;
-    vector_for_each(watch, &watcher->watches)
-        if ((*watch)->method && strcmp((*watch)->method, GUARD_METHOD) == 0)
-            (*watch)->result.unguarded_ns = guard_unguarded_ns(guard);
+    vector_for_each(watch, &watcher->watches) {
+        if (!(*watch)->method || strcmp((*watch)->method, GUARD_METHOD) != 0)
+            continue;
+        (*watch)->result.unguarded_ns = guard_unguarded_ns(guard);
+        (*watch)->is_unbounded |= guard_may_have_missed(guard);
+    }
     return guard_add_notices(guard, &watcher->notices);
 }
 

@@ -135,7 +135,8 @@ static void apply_loss(struct pevkit_watch *watch)
     struct pevkit_watch_result *result = &watch->result;
     const struct loss *loss = &watch->loss;
     result->lost = loss->samples;
-    result->hits_at_most = result->hits + loss->missed_at_most + watch->unjudged;
+    result->hits_at_most =
+        watch->is_unbounded ? UINT64_MAX : result->hits + loss->missed_at_most + watch->unjudged;
     result->hits_without_values += watch->unjudged;
     if (!loss->samples)
         return;

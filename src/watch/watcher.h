@@ -23,6 +23,7 @@ struct pevkit_watch {
     char *method;
     struct loss loss;
     uint64_t unjudged; /* hits that the condition may have held for */
+    bool is_unbounded; /* any number of hits may be missing */
 
     struct watch_tally tally;
 };

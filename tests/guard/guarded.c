@@ -1,6 +1,7 @@
 /* Programs that must not notice their pages being guarded. Each prints the hits that it made. */
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/socket.h>
@@ -174,6 +176,43 @@ static long calls(void)
     REQUIRE(read(open("/dev/zero", O_RDONLY), (void *)region, 1) < 0 && errno == EFAULT);
     setvbuf(stdout, page.text, _IOFBF, sizeof page.text);
     return 2 * turns + 3;
+}
+
+static void list_interfaces(void *buffer)
+{
+    struct ifconf list = {.ifc_len = sizeof(struct ifreq), .ifc_buf = buffer};
+    REQUIRE(ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCGIFCONF, &list) == 0);
+}
+
+/* The kernel finds these buffers through pointers in memory, or far from the first argument. */
+static long indirect(void)
+{
+    char plain[4] = "abcd";
+    char spare[2];
+    struct iovec whole = {plain, sizeof plain};
+    struct iovec parts[] = {{spare, sizeof spare}, {big + 9000, 2}};
+    for (int i = 0; i < 2; i++)
+        REQUIRE(process_vm_readv(getpid(), parts, 2, &whole, 1, 0) == 4 && big[9001] == 'd');
+    parts[1].iov_base = big + 19000;
+    REQUIRE(process_vm_writev(getpid(), &whole, 1, parts, 2, 0) == 4 && big[19001] == 'd');
+
+    REQUIRE(pipe(ends) == 0 && write(ends[1], "uvwxyz", 6) == 6);
+    parts[1].iov_base = big + 29000;
+    REQUIRE(vmsplice(ends[0], parts, 2, 0) == 4 && big[29001] == 'x');
+    REQUIRE(vmsplice(ends[0], parts + 1, 1, 0) == 2 && big[29001] == 'z');
+
+    uid_t *far = (uid_t *)(big + 39000);
+    *(volatile uid_t *)far = (uid_t)-1;
+    REQUIRE(getresuid((uid_t *)big, &(uid_t){0}, far) == 0 && *far == getuid());
+    return 7;
+}
+
+/* The second call writes what is there already. */
+static long rewrites(void)
+{
+    list_interfaces(big + 9000);
+    list_interfaces(big + 9000);
+    return big[9000] != 0;
 }
 
 static long children(void)
@@ -389,10 +428,10 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         long (*run)(void);
-    } modes[] = {MODE(threads), MODE(signals),  MODE(calls),     MODE(children),
-                 MODE(edges),   MODE(fills),    MODE(stops),     MODE(arithmetic),
-                 MODE(remaps),  MODE(on_stack), MODE(countdown), MODE(own_stack),
-                 MODE(crashes), MODE(waits),    MODE(unlisted)};
+    } modes[] = {MODE(threads),   MODE(signals),   MODE(calls),      MODE(children), MODE(edges),
+                 MODE(fills),     MODE(stops),     MODE(arithmetic), MODE(remaps),   MODE(on_stack),
+                 MODE(countdown), MODE(own_stack), MODE(crashes),    MODE(waits),    MODE(unlisted),
+                 MODE(indirect),  MODE(rewrites)};
     turns = getenv("PEVKIT_GUEST") ? 5 : 50; /* a step takes milliseconds under emulation */
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

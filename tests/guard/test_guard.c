@@ -53,6 +53,25 @@ TEST(system_calls_work_and_block_with_the_pages_closed)
     watch_both_ways("calls");
 }
 
+TEST(writes_through_pointers_in_memory_are_counted)
+{
+    json_t *watch = watch_exactly("--values big", "indirect");
+    assert_int_equal(number(watch, "hits_at_most"), number(watch, "hits"));
+    json_t *first = json_array_get(json_object_get(watch, "changes"), 0);
+    assert_string_equal(json_string_value(json_object_get(first, "part")), "[9000]");
+    assert_int_equal(number(first, "old"), 0);
+    assert_int_equal(number(first, "new"), 'c');
+}
+
+TEST(a_write_that_leaves_no_trace_is_said_to_be_unseen)
+{
+    json_t *watch = watch_exactly("big", "rewrites");
+    if (number(watch, "hits") == 0)
+        skip_because("no network interface has an address");
+    assert_true(json_is_null(json_object_get(watch, "hits_at_most")));
+    assert_contains(read_text_file("out"), "could not be seen");
+}
+
 TEST(children_fork_spawn_and_exec)
 {
     watch_both_ways("children");
@@ -146,6 +165,8 @@ TEST(the_program_ends_with_pevkit)
 TEST_MAIN(CASE(threads_and_their_locks_miss_nothing), CASE(job_control_works_while_threads_step),
           CASE(handlers_masks_and_own_protection_are_kept),
           CASE(system_calls_work_and_block_with_the_pages_closed),
+          CASE(writes_through_pointers_in_memory_are_counted),
+          CASE(a_write_that_leaves_no_trace_is_said_to_be_unseen),
           CASE(children_fork_spawn_and_exec), CASE(accesses_at_the_edges_are_judged_by_every_byte),
           CASE(neighbours_compute_what_they_would_alone), CASE(a_moved_range_ends_with_a_notice),
           CASE(time_unguarded_is_reported), CASE(a_megabyte_has_sites_and_values),
