@@ -71,7 +71,7 @@ static bool search_unit(struct object *object, const struct search *search, Dwar
     return false;
 }
 
-static bool next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *entry)
+bool debug_next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *entry)
 {
     return dwarf && libdw.dwarf_get_units(dwarf, *unit, unit, NULL, NULL, entry, NULL) == 0 &&
            entry->addr;
@@ -85,7 +85,7 @@ static struct debug_variable search_units(struct object *object, const struct se
     for (int round = 0; round < 3; round++) {
         bool has_passed_file = false;
         Dwarf_Die entry;
-        for (Dwarf_CU *unit = NULL; next_unit(dwarf, &unit, &entry);) {
+        for (Dwarf_CU *unit = NULL; debug_next_unit(dwarf, &unit, &entry);) {
             const char *name = search->near_file ? entry_text(&entry, DW_AT_name) : NULL;
             bool is_file = name && path_ends_with(name, search->near_file);
             has_passed_file |= is_file;
@@ -178,11 +178,16 @@ void debug_complete_struct(struct object *object, Dwarf_Die *entry)
         *entry = found.entry;
 }
 
+bool debug_find_unit_at(struct object *object, uint64_t address, Dwarf_Die *entry)
+{
+    for (Dwarf_CU *unit = NULL; debug_next_unit(object_dwarf(object), &unit, entry);)
+        if (libdw.dwarf_haspc(entry, address) > 0)
+            return true;
+    return false;
+}
+
 const char *debug_find_unit_of_code(struct object *object, uint64_t address)
 {
     Dwarf_Die entry;
-    for (Dwarf_CU *unit = NULL; next_unit(object_dwarf(object), &unit, &entry);)
-        if (libdw.dwarf_haspc(&entry, address) > 0)
-            return entry_text(&entry, DW_AT_name);
-    return NULL;
+    return debug_find_unit_at(object, address, &entry) ? entry_text(&entry, DW_AT_name) : NULL;
 }

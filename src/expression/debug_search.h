@@ -22,6 +22,12 @@ struct debug_variable debug_find_variable_at(struct object *object, uint64_t add
 struct debug_variable debug_find_variable_named(struct object *object, const char *name,
                                                 bool is_declaration);
 
+/* Moves to the next unit, or from NULL to the first. `dwarf` may be NULL. */
+bool debug_next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *entry);
+
+/* Finds the unit whose code holds the address. */
+bool debug_find_unit_at(struct object *object, uint64_t address, Dwarf_Die *entry);
+
 /* The source file whose code holds the address; or NULL. */
 const char *debug_find_unit_of_code(struct object *object, uint64_t address);
 

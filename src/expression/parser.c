@@ -83,10 +83,8 @@ static size_t suffix_length(const char *text)
     size_t length = 0;
     for (size_t at = 0; text[at] == '.' && is_word_character(text[at + 1]);) {
         bool is_number = isdigit((uint8_t)text[at + 1]);
-        if (length > 0 && !is_number)
-            break;
         at += 1 + word_length(text + at + 1);
-        length = is_number ? at : 0;
+        length = is_number ? at : length;
     }
     return length;
 }

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "expression/copies.h"
 #include "expression/debug_type.h"
 #include "expression/kernel_symbol.h"
 #include "expression/relocations.h"
@@ -205,8 +206,11 @@ static struct pevkit_error *resolve_code(const struct expression *expression,
     /* Callers in the same object skip the instructions that set up its table of contents. */
     position->place->address += (uint64_t)PPC64_LOCAL_ENTRY_OFFSET(root->symbol.elf.st_other);
 #endif
+    /* Whoever names one copy means only that. */
     if (GELF_ST_TYPE(root->symbol.elf.st_info) != STT_GNU_IFUNC)
-        return NULL;
+        return expression->name[copies_stem_length(expression->name)]
+                   ? NULL
+                   : copies_describe(root, &position->place->bypass);
     struct pevkit_error *error =
         relocations_find_choice(position->scope, root->owner, root->symbol.name,
                                 root->symbol.elf.st_value, &position->place->address);
@@ -292,5 +296,6 @@ struct pevkit_error *expression_resolve(const struct expression *expression,
 void place_deinit(struct place *place)
 {
     value_type_destroy(place->type);
+    free(place->bypass);
     *place = (struct place){0};
 }

@@ -1,6 +1,7 @@
 #include "expression/root.h"
 
 #include "base/text.h"
+#include "expression/copies.h"
 #include "expression/relocations.h"
 #include "symbol/demangle.h"
 
@@ -78,6 +79,13 @@ static int rank_of(const struct lookup *lookup, const struct root *root, enum na
     return (is_program * 4 + (int)match) * 2 + is_preferred;
 }
 
+/* A function and its clones have one name in the source, which must be able to choose it. */
+static bool stands_for(const struct root *original, const struct root *clone)
+{
+    const char *name = original->symbol.name;
+    return !name[copies_stem_length(name)] && copies_is_clone(&clone->symbol, &original->symbol);
+}
+
 static struct pevkit_error *consider(struct lookup *lookup, struct root root)
 {
     const char *name = lookup->expression->name;
@@ -93,9 +101,17 @@ static struct pevkit_error *consider(struct lookup *lookup, struct root root)
     if (rank > lookup->best_rank)
         lookup->candidates.count = 0;
     lookup->best_rank = rank;
-    vector_for_each(known, &lookup->candidates)
-        if (known->owner == root.owner && known->symbol.elf.st_value == root.symbol.elf.st_value)
+    vector_for_each(known, &lookup->candidates) {
+        if (known->owner != root.owner)
+            continue;
+        if (known->symbol.elf.st_value == root.symbol.elf.st_value || stands_for(known, &root))
             return NULL;
+    }
+    size_t kept = 0;
+    vector_for_each(known, &lookup->candidates)
+        if (known->owner != root.owner || !stands_for(&root, known))
+            lookup->candidates.items[kept++] = *known;
+    lookup->candidates.count = kept;
     return lookup->candidates.count > MOST_LISTED ? NULL : vector_push(&lookup->candidates, root);
 }
 

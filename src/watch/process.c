@@ -191,7 +191,13 @@ static struct pevkit_error *set_watch(struct pass *pass, struct pevkit_watch *wa
     if (!watch->was_set && expression_needs_no_objects(watch->expression))
         TRY(notice_if_unmapped(process, &model));
     watch->was_set = true;
-    return NULL;
+    if (!place->bypass)
+        return NULL;
+    watch->is_unbounded = true;
+    return watcher_notice(process->watcher, PEVKIT_NOTICE_INCOMPLETE,
+                          "'%s' %s, and those calls are not counted; the attributes noinline "
+                          "and noclone would prevent that",
+                          watch->text, place->bypass);
 }
 
 static bool is_set(const struct watched_process *process, const struct pevkit_watch *watch)
@@ -222,6 +228,16 @@ static struct pevkit_error *add_hook(struct watched_process *process, uint64_t a
     return *hook ? NULL : range_add(process, model, hook);
 }
 
+static struct pevkit_error *notice_late_start(struct pevkit_watcher *watcher, const char *bypass)
+{
+    watcher->may_miss_from = true;
+    vector_for_each(watch, &watcher->watches)
+        (*watch)->is_unbounded = true;
+    return watcher_notice(watcher, PEVKIT_NOTICE_INCOMPLETE,
+                          "'%s' %s, and those calls do not start the watch", watcher->from_text,
+                          bypass);
+}
+
 static struct pevkit_error *wait_for_from(struct pass *pass)
 {
     struct watched_process *process = pass->process;
@@ -236,13 +252,16 @@ static struct pevkit_error *wait_for_from(struct pass *pass)
         if (error)
             TRY(put_off(pass, *watch, error_with_context(error, "--from %s", watcher->from_text),
                         wait));
+        else if (place.bypass)
+            TRY(notice_late_start(watcher, place.bypass));
     }
     vector_for_each(watch, &watcher->watches) {
         if (!process->from_hook || process->has_reached_from)
             break;
         pevkit_error_destroy((*watch)->problem);
         (*watch)->problem =
-            error_new(PEVKIT_ERROR_NOT_FOUND, "the program never reached %s", watcher->from_text);
+            error_new(PEVKIT_ERROR_NOT_FOUND, "the program never reached %s%s", watcher->from_text,
+                      watcher->may_miss_from ? ", unless in a copy that the compiler made" : "");
     }
     return NULL;
 }

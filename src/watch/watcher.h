@@ -70,6 +70,7 @@ struct pevkit_watcher {
     struct guard *guard;
     VECTOR(struct watched_process *) seized; /* until all are attached */
     struct loaded_cache loaded;
+    bool may_miss_from; /* the function has copies that pass by its hook */
     VECTOR(struct value_type *) types;
     _Atomic pid_t stopped_process;
     pid_t stopped_thread;

@@ -73,6 +73,26 @@ TEST(calls_of_a_function_are_counted)
     assert_string_equal(string(item(calls, "sites", 0), "function"), "set");
 }
 
+TEST(a_copied_functions_count_is_a_lower_bound)
+{
+    shell_ok("gcc -O2 -fipa-cp-clone -g %s -o copied", source_path("tests/watch/copied.c"));
+    watch("--exec inlined folded split cloned -- ./copied");
+    for (size_t i = 0; i < 4; i++) {
+        assert_true(json_is_null(json_object_get(watch_at(i), "hits_at_most")));
+        assert_in_range(number(watch_at(i), "hits"), 1, 10);
+    }
+    assert_contains(read_text_file("result.json"), "'inlined' was inlined in some callers");
+    watch("--exec whole only_cloned $(nm copied | grep -o ' cloned[.].*') -- ./copied");
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(number(watch_at(i), "hits_at_most"), i ? 10 : 11);
+    const char *told = shell_ok("pevkit watch --from inlined total -- ./copied").err;
+    assert_contains(told, "do not start the watch");
+    assert_contains(told, "total: at least");
+    told = shell_ok("strip -g copied && pevkit watch --exec cloned -- ./copied").err;
+    assert_contains(told, "has a copy, 'cloned.constprop.0");
+    assert_contains(told, "cloned: at least 1 call ");
+}
+
 TEST(threads_forks_and_wrappers_are_followed)
 {
     const char *const modes[] = {"", "--values"};
@@ -318,7 +338,8 @@ TEST(the_manuals_examples_give_todays_lines)
 TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lose_nothing),
           CASE(a_loss_leaves_an_exact_total_or_bounds),
           CASE(an_update_is_a_read_and_a_write_and_one_access),
-          CASE(calls_of_a_function_are_counted), CASE(threads_forks_and_wrappers_are_followed),
+          CASE(calls_of_a_function_are_counted), CASE(a_copied_functions_count_is_a_lower_bound),
+          CASE(threads_forks_and_wrappers_are_followed),
           CASE(libraries_are_watched_before_their_constructors),
           CASE(a_pointer_is_followed_once_it_holds_something),
           CASE(one_writers_values_are_exact_and_in_order),
