@@ -239,18 +239,28 @@ static struct pevkit_error *store_stack_size(const struct option_spec *option, c
     return NULL;
 }
 
+/* A second would replace the first, where the user expects both to apply. */
+static struct pevkit_error *store_only_text(const struct option_spec *option, const char *value)
+{
+    const char *earlier = *(const char **)option->destination;
+    if (earlier)
+        return error_new(PEVKIT_ERROR_USAGE, "only one applies, and '%s' was given already",
+                         earlier);
+    return store_text(option, value);
+}
+
 static const struct option_group watch_options = {
     "Watching",
     OPTIONS(FLAG(0, "write", &accesses[PEVKIT_ACCESS_WRITE], "count writes (the default)"),
             FLAG(0, "read", &accesses[PEVKIT_ACCESS_READ], "count reads"),
             FLAG(0, "access", &accesses[PEVKIT_ACCESS_READ_WRITE], "count reads and writes"),
             FLAG(0, "exec", &accesses[PEVKIT_ACCESS_EXECUTE], "count calls of a function"),
-            OPTION(0, "from", "FUNCTION", store_text, &chosen.from,
+            OPTION(0, "from", "FUNCTION", store_only_text, &chosen.from,
                    "start on reaching this function, following any pointers then"),
             OPTION(0, "stack-size", "SIZE", store_stack_size, NULL,
                    "copy this much of each stack, as in 32K"),
             FLAG(0, "values", &chosen.values, "pause at each hit, for the old and new values"),
-            OPTION(0, "if", "CONDITION", store_text, &chosen.condition,
+            OPTION(0, "if", "CONDITION", store_only_text, &chosen.condition,
                    "only hits where 'new|old OP CONSTANT' holds, as in 'new < 0'"),
             FLAG(0, "stop", &chosen.stop, "leave the program stopped at the first hit, for gdb")),
 };

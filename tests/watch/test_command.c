@@ -313,6 +313,8 @@ TEST(mistakes_are_named)
         {"--exec --values set -- watched", "no values"},
         {"--exec --read set -- watched", "--exec cannot"},
         {"--if 'new <' counter -- watched", "new"},
+        {"--if 'new < 0' --if 'old > 0' counter -- watched", "'new < 0' was given already"},
+        {"--from serve --from set counter -- watched", "'serve' was given already"},
         {"--values counter -a", "-p PID"},
         {"counter 'spare[0]' 'spare[1]' 'spare[2]' 'spare[3]' -- watched", "registers are in use"},
     };
