@@ -18,6 +18,7 @@
     X(dwarf_end) \
     X(dwarf_filesrc) \
     X(dwarf_formaddr) \
+    X(dwarf_formblock) \
     X(dwarf_formref_die) \
     X(dwarf_formstring) \
     X(dwarf_formudata) \
