@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "expression/go.h"
 #include "expression/root.h"
 
 struct nearest {
@@ -8,20 +9,29 @@ struct nearest {
     bool is_other_kind; /* a function where a variable is wanted, or the reverse */
 };
 
+/* As much of a symbol's name as the user's has parts. */
+static const char *comparable_part(const struct symbol_entry *symbol, const char *own,
+                                   const char *name)
+{
+    if (!symbol->is_go)
+        return name_last_part(name) != name ? own : name_last_part(own);
+    const char *cut = strchr(name, '/') ? NULL : strrchr(own, strpbrk(name, ".:") ? '/' : '.');
+    return cut ? cut + 1 : own;
+}
+
 static void find_nearest(const struct expression_scope *scope, const struct loaded_object *object,
                          const char *name, struct nearest *nearest)
 {
     AUTO(buffer) struct buffer own = {0};
-    bool is_qualified = name_last_part(name) != name;
     struct symbol_walk walk = {.object = object->object};
     for (const struct symbol_entry *symbol; (symbol = symbol_walk_next(&walk));) {
         if (symbol_is_code(symbol) != scope->wants_code) {
-            nearest->is_other_kind |= symbol_match(symbol, name) == MATCH_WHOLE;
+            nearest->is_other_kind |= symbol_match(symbol, name) > MATCH_INNER;
             continue;
         }
         own.size = 0;
         symbol_append_source_name(symbol, &own);
-        const char *text = is_qualified ? buffer_text(&own) : name_last_part(buffer_text(&own));
+        const char *text = comparable_part(symbol, buffer_text(&own), name);
         if ((size_t)labs((long)strlen(text) - (long)strlen(name)) >= nearest->distance)
             continue;
         size_t distance = text_distance(text, name);
@@ -99,7 +109,8 @@ struct pevkit_error *root_explain_absence(const struct expression *expression,
     if (scope->wants_code && debug_has_inlined(owner->object, name))
         return error_with_remedy(
             error_new(PEVKIT_ERROR_NOT_FOUND, "'%s' was inlined wherever it is called", name),
-            "Watch a caller, or declare it __attribute__((noinline)).");
+            "Watch a caller, or declare it %s.",
+            go_built(owner->object) ? "//go:noinline" : "__attribute__((noinline))");
     struct debug_variable variable = {0};
     if (!scope->wants_code)
         variable = debug_find_variable_named(owner->object, name, false);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "expression/debug_type.h"
+#include "expression/go.h"
 #include "symbol/debug_entry.h"
 #include "symbol/elf_section.h"
 
@@ -20,13 +21,27 @@ bool path_ends_with(const char *path, const char *ending)
     return text_ends_with(path, ending) && (rest == 0 || path[rest - 1] == '/');
 }
 
+/* Go uses the form of DWARF 3 in later versions, where libdw does not take it for a location. */
+static uint64_t address_in_block(Dwarf_Attribute *location)
+{
+    Dwarf_Block block;
+    uint64_t address = 0;
+    if (libdw.dwarf_formblock(location, &block) == 0 && block.length == 1 + sizeof address &&
+        block.data[0] == DW_OP_addr)
+        memcpy(&address, block.data + 1, sizeof address);
+    return address;
+}
+
 static uint64_t fixed_address(Dwarf_Die *variable)
 {
     Dwarf_Attribute location;
     Dwarf_Op *operations;
     size_t count;
-    if (!libdw.dwarf_attr(variable, DW_AT_location, &location) ||
-        libdw.dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+    if (!libdw.dwarf_attr(variable, DW_AT_location, &location))
+        return 0;
+    if (libdw.dwarf_getlocation(&location, &operations, &count) != 0)
+        return address_in_block(&location);
+    if (count != 1)
         return 0;
     Dwarf_Addr address = operations->atom == DW_OP_addr ? operations->number : 0;
     Dwarf_Attribute indexed;
@@ -118,14 +133,16 @@ static bool has_name(const struct search *search, Dwarf_Die *entry)
            libdw.dwarf_hasattr(entry, DW_AT_declaration) == search->is_declaration;
 }
 
-/* A name that is in no string table needs no walk. Those of up to 3 bytes are kept in the entry. */
+/* A name that is in no string table needs no walk. Go's and those up to 3 bytes are in the entry.
+ */
 static struct debug_variable search_by_name(struct object *object, const struct search *search)
 {
     Dwarf *dwarf = object_dwarf(object);
     Elf *elf = dwarf ? libdw.dwarf_getelf(dwarf) : NULL;
     struct elf_section section;
     size_t length = strlen(search->name);
-    if (elf && length > 3 && !elf_section_find(elf, ".gnu_debugaltlink", &section) &&
+    if (elf && length > 3 && !go_built(object) &&
+        !elf_section_find(elf, ".gnu_debugaltlink", &section) &&
         elf_section_find(elf, ".debug_str", &section)) {
         struct cursor strings = elf_section_bytes(&section);
         if (strings.remaining &&

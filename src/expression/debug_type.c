@@ -84,7 +84,9 @@ static void append_name(struct debug_type type, int depth, struct buffer *name)
 {
     int tag = type.entry.addr && depth < LONGEST_TYPE_CHAIN ? libdw.dwarf_tag(&type.entry) : 0;
     const char *own = tag ? entry_text(&type.entry, DW_AT_name) : "void";
-    if (tag == DW_TAG_array_type) {
+    if (tag && own && libdw.dwarf_hasattr(&type.entry, ATTRIBUTE_GO_KIND)) {
+        buffer_append_text(name, own);
+    } else if (tag == DW_TAG_array_type) {
         AUTO(buffer) struct buffer bounds = {0};
         do {
             uint64_t length = debug_type_element(&type, &type);

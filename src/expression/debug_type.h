@@ -24,6 +24,12 @@ uint64_t debug_type_element(const struct debug_type *type, struct debug_type *el
 
 void debug_type_append_name(const struct debug_type *type, struct buffer *name);
 
+/* Go marks each of its types with the number of its reflect.Kind. */
+enum {
+    ATTRIBUTE_GO_KIND = 0x2900,
+    GO_KIND_SLICE = 23
+};
+
 static inline bool is_struct_tag(int tag)
 {
     return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;

@@ -50,6 +50,7 @@ struct place {
     size_t object_index; /* of the object that holds the named variable; SIZE_MAX for none */
     bool is_in_kernel;
     bool has_followed_pointer; /* `p[3]` does so too, if p is a pointer */
+    bool is_go_code;
     char *bypass; /* why calls may not pass the address, as in "was inlined"; or NULL */
 };
 

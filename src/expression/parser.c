@@ -1,6 +1,6 @@
 #include "base/number.h"
 #include "base/text.h"
-#include "expression/syntax.h"
+#include "expression/go.h"
 #include <ctype.h>
 
 enum {
@@ -118,7 +118,8 @@ static struct pevkit_error *parse_root(struct parser *parser)
     } else if (isdigit((uint8_t)*parser->next)) {
         return take_number(parser, number_parse, "an address", &expression->address);
     }
-    return take_text(parser, name_length(parser->next), "a name", &expression->name);
+    return take_text(parser, go_name_length(parser->next) ?: name_length(parser->next), "a name",
+                     &expression->name);
 }
 
 static struct pevkit_error *add_step(struct parser *parser, struct step step)

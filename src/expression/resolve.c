@@ -1,10 +1,12 @@
 #include "base/text.h"
 #include "expression/copies.h"
 #include "expression/debug_type.h"
+#include "expression/go.h"
 #include "expression/kernel_symbol.h"
 #include "expression/relocations.h"
 #include "expression/root.h"
 #include "expression/value_type.h"
+#include "symbol/debug_entry.h"
 #include <inttypes.h>
 
 enum {
@@ -79,6 +81,26 @@ static struct pevkit_error *follow_reference(struct position *position)
     return is_reference ? follow_pointer(position, &entry) : NULL;
 }
 
+/* A slice starts with the pointer to its elements and their count. */
+static struct pevkit_error *follow_slice(struct position *position, Dwarf_Die *slice,
+                                         uint64_t index)
+{
+    const struct expression_scope *scope = position->scope;
+    struct debug_member elements = {0};
+    Dwarf_Die pointer;
+    if (!debug_member_next(slice, &elements) ||
+        debug_type_peel(&elements.type, &pointer) != DW_TAG_pointer_type)
+        return type_error(position, "is not an array");
+    uint64_t words[2];
+    if (!scope->read_memory ||
+        !scope->read_memory(scope->context, position->place->address, words, sizeof words) ||
+        !words[0] || index < words[1])
+        return follow_pointer(position, &pointer);
+    *position->wait = EXPRESSION_WAITS_FOR_POINTER;
+    return type_error(position, "has no element %" PRIu64 ": its length is %" PRIu64, index,
+                      words[1]);
+}
+
 static struct pevkit_error *select_element(struct position *position, const struct step *step)
 {
     Dwarf_Die entry;
@@ -95,6 +117,9 @@ static struct pevkit_error *select_element(struct position *position, const stru
         move_to(position, position->place->address, element);
     } else if (tag == DW_TAG_pointer_type) {
         TRY(follow_pointer(position, &entry));
+    } else if (tag && step->kind == STEP_INDEX &&
+               entry_number(&entry, ATTRIBUTE_GO_KIND, 0) == GO_KIND_SLICE) {
+        TRY(follow_slice(position, &entry, step->index));
     } else {
         return type_error(position, "is not %s",
                           step->kind == STEP_INDEX ? "an array" : "a pointer");
@@ -149,6 +174,10 @@ static struct pevkit_error *select_member(struct position *position, const char 
 {
     Dwarf_Die entry;
     int tag = debug_type_peel(&position->type, &entry);
+    if (tag == DW_TAG_pointer_type && libdw.dwarf_hasattr(&entry, ATTRIBUTE_GO_KIND)) {
+        TRY(follow_pointer(position, &entry));
+        tag = debug_type_peel(&position->type, &entry);
+    }
     if (tag == DW_TAG_pointer_type)
         return type_error(position, "is a pointer: write '->%s'", name);
     if (!is_struct_tag(tag))
@@ -202,6 +231,9 @@ static struct pevkit_error *resolve_code(const struct expression *expression,
     if (expression->steps.count > 0)
         return error_new(PEVKIT_ERROR_USAGE, "nothing can be selected from a function");
     position->place->size = 0;
+    position->place->is_go_code = root->symbol.is_go;
+    if (root->symbol.is_go)
+        position->place->address += go_stack_check_length(root->owner->object, &root->symbol.elf);
 #ifdef __powerpc64__
     /* Callers in the same object skip the instructions that set up its table of contents. */
     position->place->address += (uint64_t)PPC64_LOCAL_ENTRY_OFFSET(root->symbol.elf.st_other);
@@ -266,7 +298,10 @@ static struct pevkit_error *resolve(const struct expression *expression, struct 
     } else if (expression_needs_no_objects(expression)) {
         TRY(kernel_symbol_find(expression->name, wants_code, place));
     } else {
-        TRY(resolve_name(expression, position));
+        AUTO(buffer) struct buffer name = {0};
+        struct expression joined;
+        TRY(go_join_name(expression, position->scope, &name, &joined));
+        TRY(resolve_name(&joined, position));
     }
     uint64_t size = wants_code ? 0 : expression->length ? expression->length : place->size;
     if (size == 0 && !wants_code)

@@ -76,7 +76,7 @@ static int rank_of(const struct lookup *lookup, const struct root *root, enum na
     bool is_rooted = text_starts_with(lookup->expression->name, "::");
     bool is_preferred =
         is_object_named || is_rooted ? is_global : !is_program && root->symbol.is_exported;
-    return (is_program * 4 + (int)match) * 2 + is_preferred;
+    return (is_program * (MATCH_WHOLE + 1) + (int)match) * 2 + is_preferred;
 }
 
 /* A function and its clones have one name in the source, which must be able to choose it. */
@@ -94,7 +94,7 @@ static struct pevkit_error *consider(struct lookup *lookup, struct root root)
     if (match == MATCH_NONE || rank < lookup->best_rank)
         return NULL;
     bool is_c_static = match == MATCH_INNER && !text_starts_with(root.symbol.name, "_Z") &&
-                       strchr(root.symbol.name, '.');
+                       strchr(root.symbol.name, '.') && !root.symbol.is_go;
     if ((lookup->source_file && !is_in_file(&root, lookup->source_file)) ||
         (is_c_static && !is_wanted_static(&root, name)))
         return NULL;

@@ -1,6 +1,7 @@
 #include "expression/symbol_search.h"
 
 #include "base/text.h"
+#include "expression/go.h"
 #include "symbol/demangle.h"
 #include "symbol/elf_section.h"
 #include <ctype.h>
@@ -24,6 +25,7 @@ static void open_table(struct symbol_walk *walk, enum table table)
                                                     : object_elf(walk->object);
     walk->entries = walk->versions = NULL;
     walk->next_index = 0;
+    walk->has_go = go_built(walk->object);
     walk->symbol = (struct symbol_entry){.is_exported = table == TABLE_DYNAMIC};
     for (struct elf_section section = {0}; walk->elf && elf_section_next(walk->elf, &section);) {
         if (section.header.sh_type == (table == TABLE_DYNAMIC ? SHT_DYNSYM : SHT_SYMTAB)) {
@@ -35,6 +37,12 @@ static void open_table(struct symbol_walk *walk, enum table table)
     }
     bool is_last = table == TABLE_DYNAMIC ? walk->exported_only : walk->entries != NULL;
     walk->next_table = is_last ? TABLE_COUNT : (int)table + 1;
+}
+
+static bool has_number_suffix(const char *name)
+{
+    const char *dot = strchr(name, '.');
+    return dot && isdigit((uint8_t)dot[1]);
 }
 
 const struct symbol_entry *symbol_walk_next(struct symbol_walk *walk)
@@ -56,8 +64,12 @@ const struct symbol_entry *symbol_walk_next(struct symbol_walk *walk)
         gelf_getversym(walk->versions, index, &version);
         if (symbol->name && *symbol->name && symbol->elf.st_shndx != SHN_UNDEF &&
             symbol->elf.st_shndx != SHN_ABS && type != STT_SECTION && type != STT_FILE &&
-            !(version & VERSION_IS_HIDDEN))
+            !(version & VERSION_IS_HIDDEN)) {
+            symbol->is_go = walk->has_go && strchr(symbol->name, '.') &&
+                            !has_number_suffix(symbol->name) &&
+                            (!symbol->file || text_equal(symbol->file, "go.go"));
             return symbol;
+        }
     }
 }
 
@@ -86,6 +98,10 @@ static void append_plainly(const char *text, struct buffer *plain)
 /* gcc calls a function's static `name.0`, and clang `function.name`. */
 void symbol_append_source_name(const struct symbol_entry *symbol, struct buffer *name)
 {
+    if (symbol->is_go) {
+        buffer_append_text(name, symbol->name);
+        return;
+    }
     AUTO(buffer) struct buffer readable = {0};
     AUTO_FREE char *unversioned = strndup(symbol->name, strcspn(symbol->name, "@"));
     if (unversioned)
@@ -117,17 +133,13 @@ const char *name_last_part(const char *name)
 
 bool symbol_is_in_function(const struct symbol_entry *symbol)
 {
-    return text_starts_with(symbol->name, "_ZZ") || strchr(symbol->name, '.');
-}
-
-static bool has_number_suffix(const char *name)
-{
-    const char *dot = strchr(name, '.');
-    return dot && isdigit((uint8_t)dot[1]);
+    return text_starts_with(symbol->name, "_ZZ") || (strchr(symbol->name, '.') && !symbol->is_go);
 }
 
 enum name_match symbol_match(const struct symbol_entry *symbol, const char *name)
 {
+    if (symbol->is_go)
+        return go_name_match(symbol->name, name);
     const char *last = name_last_part(name);
     last += *last == '~';
     if (!memmem(symbol->name, strlen(symbol->name), last, strcspn(last, "<")))

@@ -10,6 +10,7 @@ struct symbol_entry {
     const char *file; /* the source file of a local symbol; or NULL */
     GElf_Sym elf;
     bool is_exported; /* it is from the dynamic table */
+    bool is_go;
 };
 
 /* Goes through an object's definitions. Start it with the first two members. */
@@ -21,6 +22,7 @@ struct symbol_walk {
     Elf_Data *entries, *versions;
     size_t string_section;
     int next_index;
+    bool has_go;
     struct symbol_entry symbol;
 };
 
@@ -37,6 +39,7 @@ static inline bool symbol_is_code(const struct symbol_entry *symbol)
 enum name_match {
     MATCH_NONE,
     MATCH_INNER, /* the name of a static in a function, or of a member of a namespace or class */
+    MATCH_PATH,  /* all of a Go name, but for its `(*)` or type arguments */
     MATCH_WHOLE
 };
 

@@ -191,12 +191,18 @@ static struct pevkit_error *set_watch(struct pass *pass, struct pevkit_watch *wa
     if (!watch->was_set && expression_needs_no_objects(watch->expression))
         TRY(notice_if_unmapped(process, &model));
     watch->was_set = true;
+    /* A goroutine that a signal preempts at the breakpoint comes back to it as if anew. */
+    if (place->is_go_code)
+        TRY(watcher_notice(
+            process->watcher, PEVKIT_NOTICE_INCOMPLETE,
+            "a call that Go preempts as it starts is counted again, so the count may be too high "
+            "unless the program runs with GODEBUG=asyncpreemptoff=1"));
     if (!place->bypass)
         return NULL;
     watch->is_unbounded = true;
     return watcher_notice(process->watcher, PEVKIT_NOTICE_INCOMPLETE,
-                          "'%s' %s, and those calls are not counted; the attributes noinline "
-                          "and noclone would prevent that",
+                          "'%s' %s, and those calls are not counted; build it without optimisation "
+                          "for an exact count",
                           watch->text, place->bypass);
 }
 

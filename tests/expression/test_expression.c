@@ -223,8 +223,8 @@ TEST(values_and_conditions)
     assert_fails(check("counter", "new = 1"), PEVKIT_ERROR_USAGE, "cannot read");
 
     /* No text may crash the parser or the resolver. */
-    const char *pieces[] = {"head", "nodes", "grid", "->", ".", "next", "[1]", "[",   "*",
-                            "(",    ")",     "::",   ":",  "/", "8",    "<",   "low", " "};
+    const char *pieces[] = {"head", "nodes", "grid", "->", ".", "next", "[1]", "[", "*",    "(",
+                            ")",    "::",    ":",    "/",  "8", "<",    "low", " ", "[...", ".(*"};
     uint64_t seed = 1;
     for (int i = 0; i < 300; i++) {
         path.size = 0;

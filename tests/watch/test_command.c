@@ -93,6 +93,39 @@ TEST(a_copied_functions_count_is_a_lower_bound)
     assert_contains(told, "cloned: at least 1 call ");
 }
 
+TEST(go_names_are_written_as_in_go)
+{
+    skip_unless_installed("go");
+    shell_ok("GOCACHE=$PWD/cache go build -o named %s", source_path("tests/watch/named.go"));
+    json_t *calls = watch("--exec main.descend 'main.(*account).deposit' unicode/utf8.RuneCount "
+                          "main.generic -- env GODEBUG=asyncpreemptoff=1 ./named");
+    assert_int_equal(number(calls, "hits"), 10);
+    assert_int_equal(number(calls, "hits_at_most"), 10);
+    assert_contains(read_text_file("result.json"), "Go preempts");
+    json_t *deepest = item(item(calls, "sites", 0), "stacks", 0);
+    assert_string_equal(string(item(deepest, "frames", 0), "function"), "main.descend");
+    for (size_t i = 1; i < 4; i++)
+        assert_int_equal(number(watch_at(i), "hits"), 1);
+
+    watch("--values --from utf8.RuneCount 'main.history[2]' -- ./named");
+    assert_int_equal(number(item(watch_at(0), "changes", 0), "new"), 1);
+    watch("--values --from account.deposit main.current.Balance -- ./named");
+    assert_int_equal(number(item(watch_at(0), "changes", 0), "new"), 5);
+    assert_int_equal(number(watch("main.counter main.config.ID config.ID -- ./named"), "hits"), 10);
+    for (size_t i = 1; i < 3; i++)
+        assert_string_equal(string(watch_at(i), "type"), "int32");
+
+    const char *const mistakes[][2] = {
+        {"main.countre", "Did you mean 'main.counter'?"},
+        {"main.config.Id", "main.account has no member 'Id'"},
+        {"main.descend", "use --exec"},
+        {"--exec main.small", "//go:noinline"},
+        {"--from main.descend 'main.history[3]'", "its length is 3"},
+    };
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++)
+        assert_contains(shell("pevkit watch %s -- ./named", mistakes[i][0]).err, mistakes[i][1]);
+}
+
 TEST(threads_forks_and_wrappers_are_followed)
 {
     const char *const modes[] = {"", "--values"};
@@ -341,7 +374,7 @@ TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lo
           CASE(a_loss_leaves_an_exact_total_or_bounds),
           CASE(an_update_is_a_read_and_a_write_and_one_access),
           CASE(calls_of_a_function_are_counted), CASE(a_copied_functions_count_is_a_lower_bound),
-          CASE(threads_forks_and_wrappers_are_followed),
+          CASE(go_names_are_written_as_in_go), CASE(threads_forks_and_wrappers_are_followed),
           CASE(libraries_are_watched_before_their_constructors),
           CASE(a_pointer_is_followed_once_it_holds_something),
           CASE(one_writers_values_are_exact_and_in_order),
