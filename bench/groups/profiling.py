@@ -142,7 +142,7 @@ def lost_samples(program: str) -> int:
 
 def slowdown(setting: Setting) -> Row:
     cpus = len(os.sched_getaffinity(0))
-    work = python_work("rounds", setting.amount(80, small=8), cpus)
+    work = python_work("rounds", setting.amount(40, small=8), cpus)
     options = [*RATE, "-m", "1M", *work]
 
     def measure(command: Command, losses: Callable[[], int | None]) -> Figure:
@@ -163,7 +163,7 @@ def slowdown(setting: Setting) -> Row:
             perf_record("perf", *TUNED, "--overwrite", "--call-graph", "dwarf,32768", *options),
             lambda: None),
         "not profiled": lambda: measure(work[1:], lambda: None),
-    }, setting.amount(7, small=1))
+    }, setting.amount(33, small=1), is_close=True)
     return Row(f"the profiled program's own time, on all {cpus} CPUs with 1 MB of ring each",
                seconds, figures, [near_floor(figures, list(floors), 3), nothing_lost(figures)])
 

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from dataclasses import replace
 from functools import cache, partial
 
 from groups.profiling import (RECORDING, TUNED, each_perf, lost_samples, perf, record_anew,
@@ -46,11 +47,15 @@ def added_time(setting: Setting) -> Row:
     def measure(command: Command, reader: str | None) -> Figure:
         # A tracepoint that is still being closed would slow the next run.
         time.sleep(0.3)
-        added = -own_time(work(setting)[1:]) + own_time(command)
+        taken = own_time(command)
         if reader:
-            return Figure(added, lost_samples=lost_samples(reader))
+            return Figure(taken, lost_samples=lost_samples(reader))
         result = run([setting.pevkit, "sched", "latency", "--format", "json"], capture=True)
-        return Figure(added, lost_samples=json.loads(result)["summary"]["lost"])
+        return Figure(taken, lost_samples=json.loads(result)["summary"]["lost"])
+
+    def time_alone() -> Figure:
+        time.sleep(0.3)
+        return Figure(own_time(work(setting)[1:]))
 
     floors = each_perf(", two events (floor)", lambda program: measure(
         perf(program, "record", *TUNED, *FLOOR_EVENTS, *work(setting)), program))
@@ -58,7 +63,14 @@ def added_time(setting: Setting) -> Row:
         OURS: partial(measure, our_record(setting), None),
         **floors,
         **each_perf(" sched", lambda program: measure(perf_sched_record(setting, program), program)),
-    }, setting.amount(5, small=1))
+        "alone": time_alone,
+    }, setting.amount(13, small=1), is_close=True)
+    alone = figures.pop("alone")
+    if isinstance(alone, NoFigure):
+        raise alone
+    for name, figure in figures.items():
+        if isinstance(figure, Figure):
+            figures[name] = replace(figure, value=figure.value - alone.value)
     return Row(f"time added to {switches(setting):,} switches", seconds, figures,
                [near_floor(figures, list(floors), 10), nothing_lost(figures)])
 

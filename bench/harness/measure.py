@@ -29,6 +29,7 @@ class Figure:
     peak_bytes: int | None = None
     lost_samples: int | None = None
     runs: int = 1
+    statistic: str = "median"
 
 
 Measurement = Callable[[], Figure]
@@ -71,22 +72,30 @@ def time_and_memory_of(command: Command) -> Figure:
         return replace(figure, peak_bytes=int(usage.read()) * 1024)
 
 
-def summarise(figures: list[Figure]) -> Figure:
-    """The median value, the highest peak, and every lost sample."""
+def summarise(figures: list[Figure], is_close: bool) -> Figure:
+    """The typical value, the highest peak, and every lost sample."""
+    values = sorted(figure.value for figure in figures)
     peaks = [figure.peak_bytes for figure in figures if figure.peak_bytes is not None]
     losses = [figure.lost_samples for figure in figures if figure.lost_samples is not None]
-    return Figure(statistics.median(figure.value for figure in figures), max(peaks, default=None),
-                  sum(losses) if losses else None, len(figures))
+    return Figure(values[len(values) // 4] if is_close else statistics.median(values),
+                  max(peaks, default=None), sum(losses) if losses else None, len(figures),
+                  "lower quartile" if is_close else "median")
 
 
-def interleave(contenders: Mapping[str, Measurement], runs: int) -> Figures:
-    """Measures each in turn, again and again, so that a change in load hits them all alike."""
+def interleave(contenders: Mapping[str, Measurement], runs: int,
+               is_close: bool = False) -> Figures:
+    """Measures each in turn, again and again, so that a change in load hits them all alike.
+
+    Where a few percent decide, every peer gets all the runs, and the lower quartile is taken: on a
+    shared host, half the runs may be slowed by far more than that.
+    """
     taken: dict[str, list[Figure]] = {name: [] for name in contenders}
     spent = dict.fromkeys(contenders, 0.0)
     failures: dict[str, NoFigure] = {}
     for _ in range(runs):
         for name, measure in contenders.items():
-            if name in failures or (name != OURS and spent[name] > PEER_BUDGET_SECONDS):
+            is_spent = name != OURS and spent[name] > PEER_BUDGET_SECONDS
+            if name in failures or (is_spent and not is_close):
                 continue
             start = time.monotonic()
             try:
@@ -94,4 +103,4 @@ def interleave(contenders: Mapping[str, Measurement], runs: int) -> Figures:
             except NoFigure as failure:
                 failures[name] = failure
             spent[name] += time.monotonic() - start
-    return {name: failures.get(name) or summarise(taken[name]) for name in contenders}
+    return {name: failures.get(name) or summarise(taken[name], is_close) for name in contenders}

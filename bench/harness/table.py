@@ -46,7 +46,7 @@ class Row:
 
     def _describe(self, figure: Figure) -> str:
         parts = [f"{self.unit(figure.value):>8}"]
-        parts.append("1 run" if figure.runs == 1 else f"median of {figure.runs}")
+        parts.append("1 run" if figure.runs == 1 else f"{figure.statistic} of {figure.runs}")
         if figure.peak_bytes is not None:
             parts.append(f"peak {size(figure.peak_bytes)}")
         if figure.lost_samples is not None:
