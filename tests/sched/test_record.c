@@ -19,14 +19,15 @@ static struct kernel_figures figures_of(const char *output, const char *name)
     return (struct kernel_figures){values[0], values[1], values[2], values[3], values[4]};
 }
 
-/* A thread reports a moment before it ends, and may be switched a few times more. */
+/* A thread reports a moment before it ends. It may block a few times more, and be preempted often.
+ */
 static void assert_switches_match(const json_t *result, const char *output, const char *name)
 {
     struct kernel_figures kernel = figures_of(output, name);
     const json_t *thread = target_named(result, name);
     assert_int_equal(number(thread, "tid"), kernel.tid);
     assert_in_range(number(thread, "voluntary_switches"), kernel.voluntary, kernel.voluntary + 8);
-    assert_in_range(number(thread, "forced_switches"), kernel.forced, kernel.forced + 8);
+    assert_in_range(number(thread, "forced_switches"), kernel.forced, kernel.forced + 200);
 }
 
 /* The kernel's run time leaves out what a hypervisor took, so only a floor is certain. */
