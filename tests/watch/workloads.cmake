@@ -10,5 +10,5 @@ set_target_properties(workload_watched PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 add_dependencies(workload_watched watched_plugin)
 pevkit_workload(racers watch/racers.c)
 
-# Its system-wide watches take a debug register from every other test.
-set_tests_properties(watch.scenarios PROPERTIES RUN_SERIAL ON)
+# Their system-wide watches take a debug register from every other test.
+set_tests_properties(watch.scenarios check.verdicts PROPERTIES RUN_SERIAL ON)
