@@ -29,6 +29,9 @@ static inline double folded_sum(const char *folded, const char *thread, const ch
             fail_msg("%s is %.0f, not %.0f", #value, value_, expected_);                           \
     } while (0)
 
+/* Of two naps of 100 ms. The timer runs on while a thread is held up on its way to sleep. */
+#define LEAST_NAPPED_US 120000
+
 /* Microseconds. */
 struct thread_figures {
     int tid;

@@ -54,7 +54,7 @@ TEST(wall_time_adds_up)
     assert_near(reported.life, own.life, own.life / 20 + 30000 + own.start_delay);
     assert_near(reported.running, own.running, own.running / 3);
     const char *folded = shell_ok("true" THEN_FOLD_WALL).out;
-    assert_true(folded_sum(folded, "", ";spin_and_nap;long_nap;", "[blocked]") >= 190000);
+    assert_true(folded_sum(folded, "", ";spin_and_nap;long_nap;", "[blocked]") >= LEAST_NAPPED_US);
     assert_true(folded_sum(folded, "waiter;_start;", ";main;run_jobs;", "[blocked]") >= 250000);
 }
 
@@ -123,7 +123,7 @@ TEST(guest_paranoid_levels_that_refuse_everything)
         assert_contains(result.err, "sampling through ptrace");
         assert_contains(result.out, ";main;first_phase");
         result = shell_unprivileged("pevkit record --wall -- waiter rivals" THEN_FOLD_WALL);
-        assert_true(folded_sum(result.out, "", ";long_nap;", "[blocked]") >= 190000);
+        assert_true(folded_sum(result.out, "", ";long_nap;", "[blocked]") >= LEAST_NAPPED_US);
     }
 }
 

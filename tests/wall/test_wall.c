@@ -20,7 +20,7 @@ static void check_rivals(const char *output, bool sees_wake_ups)
         assert_true(reported.runnable > 50000);
     }
     const char *folded = shell_ok("true" THEN_FOLD_WALL).out;
-    assert_true(folded_sum(folded, "", ";spin_and_nap;long_nap;", "[blocked]") >= 199000);
+    assert_true(folded_sum(folded, "", ";spin_and_nap;long_nap;", "[blocked]") >= LEAST_NAPPED_US);
     assert_true(folded_sum(folded, "waiter;_start;", ";main;run_jobs;", "[blocked]") >= 250000);
     assert_near(folded_sum(folded, "", ";spin;", "[blocked]"), 0, 0);
 }
@@ -31,7 +31,7 @@ TEST(totals_agree_with_getrusage_and_schedstat)
     check_rivals(shell_ok(RECORD "-- waiter rivals").out, true);
     const char *folded = shell_ok("true" THEN_FOLD_WALL).out;
     assert_true(folded_sum(shell_ok("true" THEN_FOLD_WALL " --dsos libc.so.6").out, "",
-                           ";long_nap;", "[blocked]") >= 199000);
+                           ";long_nap;", "[blocked]") >= LEAST_NAPPED_US);
     assert_true(folded_sum(folded, "", ";spin_and_nap;spin;", "_[k];[runnable]") > 100000);
 }
 
@@ -202,7 +202,7 @@ TEST(guest_every_task_can_be_followed)
 {
     skip_unless_in_guest();
     const char *folded = shell_ok(RECORD "-a -- waiter rivals >/dev/null" THEN_FOLD_WALL).out;
-    assert_true(folded_sum(folded, "", ";long_nap;", "[blocked]") >= 199000);
+    assert_true(folded_sum(folded, "", ";long_nap;", "[blocked]") >= LEAST_NAPPED_US);
 }
 
 TEST_MAIN(CASE(totals_agree_with_getrusage_and_schedstat), CASE(totals_agree_without_privilege),

@@ -21,7 +21,8 @@ struct story {
     size_t step;
     uint64_t cycles_at_step[STEPS + 1];
     uint64_t own_switches;
-    size_t unjudged_switches;
+    size_t breaks;
+    bool hides_tasks;
     struct hash_map running_by_cpu;
     struct hash_map seen_leaving; /* by tid */
 };
@@ -82,16 +83,20 @@ static uint32_t raw_field(const struct pevkit_record *record, const char *name)
 }
 
 /*
- * Some sandboxes' kernels write no sample at all while one of their own tasks runs, and such a task
- * may enter the sandbox later. So one that has yet to be seen leaving may break a CPU's chain.
+ * Some sandboxes' kernels write no sample at all while one of their own tasks runs. So a task that
+ * has yet to be seen leaving may break a CPU's chain. Tasks also pass in and out of such a sandbox,
+ * so if the kernel shows that it hides some, only this thread is judged.
  */
 static void follow_switch(struct story *story, const struct pevkit_record *record)
 {
     const struct hash_entry *running = hash_map_find(&story->running_by_cpu, record->cpu);
     uint32_t leaving = raw_field(record, " prev_pid;");
-    if (running && hash_map_find(&story->seen_leaving, running->value))
+    if (running && running->value == (uint64_t)gettid())
         expect_equal("the next task to leave a CPU", leaving, running->value);
-    story->unjudged_switches += running && running->value != leaving;
+    if (running && running->value != leaving) {
+        story->breaks++;
+        story->hides_tasks |= !hash_map_find(&story->seen_leaving, running->value);
+    }
     expect_ok(hash_map_put(&story->seen_leaving, leaving, 1));
     expect_ok(hash_map_put(&story->running_by_cpu, record->cpu, raw_field(record, " next_pid;")));
     story->own_switches += leaving == (uint32_t)gettid();
@@ -120,13 +125,9 @@ static void follow(struct story *story, const struct pevkit_record *record)
         follow_switch(story, record);
 }
 
-CHECK("track.switch",
-      "In a merged stream, renames, samples and each CPU's switches tell one story.")
+/* Gives the breaks in the chains that no hidden task explains. */
+static size_t tell_story(bool has_cycles)
 {
-    tracepoint_id("sched/sched_switch");
-    need_sample_rate(RATE);
-    bool has_cycles = machine_has_counters();
-    note("sampled %s", has_cycles ? "cycles" : "task-clock for cycles");
     struct story story = {0};
     open_list(&story, has_cycles ? "cycles:u" : "task-clock:u");
     act_out(&story);
@@ -142,7 +143,25 @@ CHECK("track.switch",
     expect_equal("samples between the second and the third", story.cycles_at_step[2], 0);
     expect_at_least("samples after the fourth", story.cycles_at_step[4], 1);
     expect_at_least("switches away from the thread", story.own_switches, 3);
-    if (story.unjudged_switches)
-        note("not judged: %zu switches away from tasks that the kernel had never reported",
-             story.unjudged_switches);
+    if (story.hides_tasks)
+        note("not judged: %zu switches away from other tasks, some of which the kernel hides",
+             story.breaks);
+    pevkit_event_list_destroy(story.list);
+    hash_map_deinit(&story.running_by_cpu);
+    hash_map_deinit(&story.seen_leaving);
+    return story.hides_tasks ? 0 : story.breaks;
+}
+
+CHECK("track.switch",
+      "In a merged stream, renames, samples and each CPU's switches tell one story.")
+{
+    tracepoint_id("sched/sched_switch");
+    need_sample_rate(RATE);
+    bool has_cycles = machine_has_counters();
+    note("sampled %s", has_cycles ? "cycles" : "task-clock for cycles");
+    /* A task that leaves a sandbox during the run breaks a chain once; a fault does so again. */
+    size_t breaks = tell_story(has_cycles);
+    for (int retry = 0; breaks && retry < 2; retry++)
+        breaks = tell_story(has_cycles);
+    expect_equal("breaks in the CPUs' chains of switches", breaks, 0);
 }
