@@ -9,7 +9,6 @@
 #include "session/event_list.h"
 #include "session/ring_budget.h"
 #include "unwind/unwinder.h"
-#include <fcntl.h>
 
 void sampling_events_deinit(struct sampling_events *events)
 {

@@ -10,11 +10,6 @@
 #include <malloc.h>
 #include <sys/random.h>
 
-enum {
-    FORMAT_TEXT,
-    FORMAT_JSON
-};
-
 static struct runner_options options;
 static uint64_t rounds;
 static uint64_t warm_up_rounds = 1;

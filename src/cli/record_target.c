@@ -18,11 +18,6 @@ static uint64_t attached_cpu_time(const struct pevkit_target *target)
     return total;
 }
 
-static uint64_t nanoseconds_of(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
 struct pevkit_error *record_target(struct invocation *invocation,
                                    const struct pevkit_capture_options *options,
                                    struct recording_file *file, bool show_notices,
@@ -66,7 +61,8 @@ struct pevkit_error *record_target(struct invocation *invocation,
         outcome->cpu_ns = cpu_at_end - cpu_at_start;
     else if (!target.pid_count && !target.tid_count && !target.all_cpus && !target.cpus &&
              !target.cgroup)
-        outcome->cpu_ns = nanoseconds_of(end.usage.ru_utime) + nanoseconds_of(end.usage.ru_stime);
+        outcome->cpu_ns =
+            clock_timeval_ns(end.usage.ru_utime) + clock_timeval_ns(end.usage.ru_stime);
     else
         outcome->cpu_ns = UNKNOWN_CPU_TIME;
     return TAKE(failure);

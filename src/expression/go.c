@@ -182,10 +182,8 @@ uint64_t go_stack_check_length(const struct object *object, const GElf_Sym *func
 {
     struct cursor code = object_bytes_at(object, function->st_value,
                                          MINIMUM(function->st_size, LONGEST_STACK_CHECK));
-    GElf_Ehdr header;
-    if (!gelf_getehdr(object_elf(object), &header))
-        return 0;
-    return header.e_machine == EM_X86_64    ? check_length_x86_64(code.position, code.remaining)
-           : header.e_machine == EM_AARCH64 ? check_length_arm64(code.position, code.remaining)
-                                            : 0;
+    unsigned machine = object_header(object)->e_machine;
+    return machine == EM_X86_64    ? check_length_x86_64(code.position, code.remaining)
+           : machine == EM_AARCH64 ? check_length_arm64(code.position, code.remaining)
+                                   : 0;
 }
