@@ -37,7 +37,7 @@ test-sanitize:
 	scripts/run-tests build/sanitize '$(TESTS)'
 
 # The programs that use the library's threads, and no workload or command.
-THREAD_TESTS = faults.library symbol.kernel
+THREAD_TESTS = base.shared_log faults.library session.spill symbol.kernel
 
 test-threads:
 	scripts/install-packages build test

@@ -96,11 +96,13 @@ void precedence_deinit(struct precedence *precedence)
     precedence->is_taken = false;
 }
 
-void thread_run_promptly(void)
+bool thread_run_promptly(void)
 {
-    if (sched_getscheduler(0) != SCHED_OTHER ||
-        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0)
-        return;
+    int policy = sched_getscheduler(0);
+    if (policy != SCHED_OTHER)
+        return policy == SCHED_FIFO || policy == SCHED_RR;
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0)
+        return true;
     /* From Linux 6.12 any user may ask for a short slice, which preempts longer ones on waking. */
     struct {
         uint32_t size, policy;
@@ -111,4 +113,5 @@ void thread_run_promptly(void)
     } short_slice = {
         .size = sizeof short_slice, .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = 100000};
     syscall(SYS_sched_setattr, 0, &short_slice, 0);
+    return false;
 }

@@ -49,5 +49,6 @@ DEFINE_AUTO_VALUE(precedence)
 #define WITH_PRECEDENCE                                                                            \
     __attribute__((unused)) AUTO(precedence) struct precedence precedence_ = precedence_take()
 
-/* Has the calling thread preempt others when it wakes, as far as this user may. */
-void thread_run_promptly(void);
+/* Has the calling thread preempt others when it wakes, as far as this user may. True if it now runs
+ * in real time. */
+bool thread_run_promptly(void);

@@ -50,6 +50,14 @@ void ring_deinit(struct ring *ring)
     *ring = (struct ring){0};
 }
 
+void ring_copy_out(const struct ring *ring, uint64_t position, size_t size, uint8_t *copy)
+{
+    size_t offset = position & (ring->size - 1);
+    size_t before_end = MINIMUM(size, ring->size - offset);
+    memcpy(copy, ring->data + offset, before_end);
+    memcpy(copy + before_end, ring->data, size - before_end);
+}
+
 size_t ring_begin(struct ring *ring)
 {
     ring->head = ring_load_head(ring->page);
@@ -65,11 +73,9 @@ const struct perf_event_header *ring_peek(const struct ring *ring, struct ring_s
     const struct perf_event_header *record = (const void *)(ring->data + offset);
     if (UNLIKELY(record->size < sizeof *record || record->size > ring->head - ring->tail))
         return NULL;
-    size_t before_end = ring->size - offset;
-    if (LIKELY(record->size <= before_end))
+    if (LIKELY(record->size <= ring->size - offset))
         return record;
-    memcpy(scratch->bytes, record, before_end);
-    memcpy(scratch->bytes + before_end, ring->data, record->size - before_end);
+    ring_copy_out(ring, ring->tail, record->size, scratch->bytes);
     return (const void *)scratch->bytes;
 }
 

@@ -26,6 +26,9 @@ size_t ring_lockable_bytes(void);
 MUST_USE struct pevkit_error *ring_map(struct ring *ring, int fd, size_t size);
 void ring_deinit(struct ring *ring);
 
+/* Copies `size` bytes from `position` on, across the ring's end if need be. */
+void ring_copy_out(const struct ring *ring, uint64_t position, size_t size, uint8_t *copy);
+
 /* Starts a batch of all that the kernel has written, and returns its size. */
 size_t ring_begin(struct ring *ring);
 

@@ -108,24 +108,30 @@ static struct stack_gap find_stack_gap(const struct record_decoder *decoder,
     return (struct stack_gap){stack - sizeof reserved, stack + kept, reserved - kept};
 }
 
+size_t record_copy_trimmed(const struct record_decoder *decoder,
+                           const struct perf_event_header *bytes, uint8_t *copy, size_t room)
+{
+    struct stack_gap gap = find_stack_gap(decoder, bytes);
+    size_t size = bytes->size - gap.length;
+    if (ALIGN_UP(size, 8) > room)
+        return 0;
+
+    memmove(copy, bytes, gap.start);
+    memmove(copy + gap.start, (const uint8_t *)bytes + gap.start + gap.length, size - gap.start);
+    if (gap.length) {
+        uint64_t kept = gap.start - gap.size_field - sizeof kept;
+        memcpy(copy + gap.size_field, &kept, sizeof kept);
+        ((struct perf_event_header *)copy)->size = (uint16_t)size;
+    }
+    return ALIGN_UP(size, 8);
+}
+
 const struct perf_event_header *record_block_copy(struct record_block *block,
                                                   const struct record_decoder *decoder,
                                                   const struct perf_event_header *bytes)
 {
-    struct stack_gap gap = find_stack_gap(decoder, bytes);
-    size_t size = bytes->size - gap.length;
-    if (ALIGN_UP(size, 8) > RECORD_BLOCK_SIZE - block->size)
-        return NULL;
-
     uint8_t *copy = block->bytes + block->size;
-    block->size += ALIGN_UP(size, 8);
-    memcpy(copy, bytes, gap.start);
-    memcpy(copy + gap.start, (const uint8_t *)bytes + gap.start + gap.length, size - gap.start);
-    struct perf_event_header *header = (struct perf_event_header *)copy;
-    if (gap.length) {
-        uint64_t kept = gap.start - gap.size_field - sizeof kept;
-        memcpy(copy + gap.size_field, &kept, sizeof kept);
-        header->size = (uint16_t)size;
-    }
-    return header;
+    size_t size = record_copy_trimmed(decoder, bytes, copy, RECORD_BLOCK_SIZE - block->size);
+    block->size += size;
+    return size ? (const struct perf_event_header *)copy : NULL;
 }

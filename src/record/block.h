@@ -50,9 +50,13 @@ static inline struct record_block *record_block_retain(struct record_block *bloc
 void record_block_release(struct record_block *block);
 
 /*
- * Appends a record, less the unused part of a sample's user stack. Returns the copy, or NULL if the
- * block is full; an empty block has room for any record. `bytes` is contiguous and aligned to 8.
+ * Copies a record, less the unused part of a sample's user stack, and gives the room that it took,
+ * or 0 if there is too little. Both are aligned to 8, and the copy may overlap it from below.
  */
+size_t record_copy_trimmed(const struct record_decoder *decoder,
+                           const struct perf_event_header *bytes, uint8_t *copy, size_t room);
+
+/* Appends a record, trimmed. NULL if the block is full; an empty one has room for any record. */
 const struct perf_event_header *record_block_copy(struct record_block *block,
                                                   const struct record_decoder *decoder,
                                                   const struct perf_event_header *bytes);

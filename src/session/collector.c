@@ -44,6 +44,11 @@ struct collector {
     size_t kept_bytes;
     struct ring_scratch scratch;
 
+    /* With a spill, a round reaches the blocks only when the reader has come to it. */
+    struct spill *spill;
+    struct lifter *lifter;
+    struct ring_loss *last_losses;
+
     /* The reading end, which holds a reference to each block from `reading` on. */
     struct record_order *order;
     struct record_block *reading;
@@ -53,7 +58,8 @@ struct collector {
 
 DEFINE_AUTO_POINTER(collector)
 
-struct pevkit_error *collector_create(struct ring_set *rings, const struct record_decoder *decoder,
+struct pevkit_error *collector_create(struct ring_set *rings, struct spill *spill,
+                                      const struct record_decoder *decoder,
                                       struct collector **collector)
 {
     AUTO(collector) struct collector *created = calloc(1, sizeof *created);
@@ -66,6 +72,11 @@ struct pevkit_error *collector_create(struct ring_set *rings, const struct recor
     TRY(record_order_create(ORDER_WINDOW_BYTES, &created->order));
     TRY(record_pool_take(created->pool, &created->filling));
     created->reading = created->filling;
+    created->spill = spill;
+    if (spill) {
+        TRY(lifter_create(spill, &created->lifter));
+        TRY_ALLOC(created->last_losses = calloc(rings->list.count, sizeof *created->last_losses));
+    }
     *collector = TAKE(created);
     return NULL;
 }
@@ -88,6 +99,8 @@ void collector_destroy(struct collector *collector)
         leave_block(collector);
     record_pool_destroy(collector->pool);
     pthread_mutex_destroy(&collector->drain_lock);
+    lifter_destroy(collector->lifter);
+    free(collector->last_losses);
     free(collector->accounts);
     free(collector);
 }
@@ -143,25 +156,31 @@ static struct pevkit_error *append_kernel_loss(struct collector *collector, size
     return lost->count ? append_record(collector, cpu, &lost->header) : NULL;
 }
 
-static struct pevkit_error *drain_ring(struct collector *collector, size_t ring_index)
+static struct pevkit_error *append_batch(struct collector *collector, size_t ring_index,
+                                         struct ring *ring)
 {
-    struct cpu_ring *source = &collector->rings->list.items[ring_index];
-    struct ring *ring = &source->ring;
-    size_t batch = ring_begin(ring);
-    if (batch == 0)
-        return NULL;
-    collector->accounts[ring_index].last_batch = batch;
+    int cpu = collector->rings->list.items[ring_index].cpu;
     for (const struct perf_event_header *record; (record = ring_peek(ring, &collector->scratch));
          ring_advance(ring, record)) {
         ring_prefetch_after(ring, record);
         TRY(record->type == PERF_RECORD_LOST ? append_kernel_loss(collector, ring_index, record)
-                                             : append_record(collector, source->cpu, record));
+                                             : append_record(collector, cpu, record));
     }
-    ring_end(ring);
     if (ring->tail != ring->head)
-        return error_new(PEVKIT_ERROR_FORMAT, "the ring of CPU %d holds a damaged record",
-                         source->cpu);
+        return error_new(PEVKIT_ERROR_FORMAT, "the ring of CPU %d holds a damaged record", cpu);
     return NULL;
+}
+
+static struct pevkit_error *drain_ring(struct collector *collector, size_t ring_index)
+{
+    struct ring *ring = &collector->rings->list.items[ring_index].ring;
+    size_t batch = ring_begin(ring);
+    if (batch == 0)
+        return NULL;
+    collector->accounts[ring_index].last_batch = batch;
+    struct pevkit_error *error = append_batch(collector, ring_index, ring);
+    ring_end(ring);
+    return error;
 }
 
 static struct pevkit_error *append_final_loss(struct collector *collector, size_t ring_index,
@@ -188,18 +207,53 @@ static struct pevkit_error *append_final_loss(struct collector *collector, size_
     return append_record(collector, cpu, (const void *)encoded.bytes);
 }
 
-static struct pevkit_error *make_round(struct collector *collector, const struct ring_loss *losses)
+static struct pevkit_error *end_round(struct collector *collector, const struct ring_loss *losses)
 {
-    for (size_t i = 0; i < collector->rings->list.count; i++) {
-        TRY(drain_ring(collector, i));
-        if (losses)
-            TRY(append_final_loss(collector, i, &losses[i]));
-    }
+    for (size_t i = 0; losses && i < collector->rings->list.count; i++)
+        TRY(append_final_loss(collector, i, &losses[i]));
     if (collector->filling->size == RECORD_BLOCK_SIZE)
         TRY(start_next_block(collector));
     put_tag(collector->filling, (struct tag){.kind = losses ? TAG_RELEASE_ALL : TAG_ROUND_END});
     collector->finished_rounds++;
     return NULL;
+}
+
+static struct pevkit_error *take_from_spill(struct collector *collector)
+{
+    struct spilled next;
+    TRY(spill_next(collector->spill, &next));
+    switch (next.kind) {
+    case SPILLED_RECORDS:
+        return append_batch(collector, next.ring_index, &next.records);
+    case SPILLED_ROUND_END:
+        return end_round(collector, NULL);
+    case SPILLED_LAST_ROUND_END:
+        return end_round(collector, collector->last_losses);
+    default:
+        return NULL;
+    }
+}
+
+static struct pevkit_error *make_spilled_round(struct collector *collector,
+                                               const struct ring_loss *losses)
+{
+    if (losses)
+        memcpy(collector->last_losses, losses, collector->rings->list.count * sizeof *losses);
+    enum spilled_kind end = losses ? SPILLED_LAST_ROUND_END : SPILLED_ROUND_END;
+    /* Running events could refill the rings for as long as room is made for them. */
+    while (!lifter_make_round(collector->lifter, end) &&
+           (losses || !spill_has_rounds(collector->spill)))
+        TRY(take_from_spill(collector));
+    return NULL;
+}
+
+static struct pevkit_error *make_round(struct collector *collector, const struct ring_loss *losses)
+{
+    if (collector->spill)
+        return make_spilled_round(collector, losses);
+    for (size_t i = 0; i < collector->rings->list.count; i++)
+        TRY(drain_ring(collector, i));
+    return end_round(collector, losses);
 }
 
 static struct pevkit_error *make_round_locked(struct collector *collector,
@@ -228,7 +282,8 @@ bool collector_ended_full(struct collector *collector, size_t record_size)
     bool full = false;
     pthread_mutex_lock(&collector->drain_lock);
     for (size_t i = 0; i < collector->rings->list.count; i++) {
-        size_t batch = collector->accounts[i].last_batch;
+        size_t batch = collector->spill ? spill_last_fill(collector->spill, i)
+                                        : collector->accounts[i].last_batch;
         full |= batch && batch + record_size > collector->rings->list.items[i].ring.size;
     }
     pthread_mutex_unlock(&collector->drain_lock);
@@ -240,9 +295,27 @@ size_t collector_backlog(const struct collector *collector)
     return collector->filled_blocks * RECORD_BLOCK_SIZE;
 }
 
-bool collector_has_rounds(const struct collector *collector)
+static bool blocks_hold_a_round(const struct collector *collector)
 {
     return collector->taken_rounds != collector->finished_rounds;
+}
+
+bool collector_has_rounds(const struct collector *collector)
+{
+    const struct spill *spill = collector->spill;
+    return blocks_hold_a_round(collector) ||
+           (spill && (spill_has_rounds(spill) || spill_has_refused(spill)));
+}
+
+static struct pevkit_error *unpack_round(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->drain_lock);
+    struct pevkit_error *error =
+        spill_has_rounds(collector->spill) ? NULL : make_round(collector, NULL);
+    while (!error && !blocks_hold_a_round(collector))
+        error = take_from_spill(collector);
+    pthread_mutex_unlock(&collector->drain_lock);
+    return error;
 }
 
 static struct tag tag_at(const void *position)
@@ -282,6 +355,8 @@ struct pevkit_error *collector_next(struct collector *collector,
     while (!(*bytes = record_order_next(collector->order))) {
         if (!collector_has_rounds(collector))
             return NULL;
+        if (!blocks_hold_a_round(collector))
+            TRY(unpack_round(collector));
         TRY(take_round(collector));
     }
     *cpu = tag_at((const uint8_t *)*bytes - sizeof(struct tag)).cpu;

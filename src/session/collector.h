@@ -7,12 +7,12 @@
 #pragma once
 
 #include "record/decoder.h"
-#include "session/ring_set.h"
+#include "session/spill.h"
 
 struct collector;
 
-/* The rings and the decoder must outlive the collector. */
-MUST_USE struct pevkit_error *collector_create(struct ring_set *rings,
+/* The rings, their spill if they have one, and the decoder must outlive the collector. */
+MUST_USE struct pevkit_error *collector_create(struct ring_set *rings, struct spill *spill,
                                                const struct record_decoder *decoder,
                                                struct collector **collector);
 void collector_destroy(struct collector *collector);

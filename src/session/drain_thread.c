@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "session/lift_crew.h"
 #include <poll.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -11,13 +12,16 @@ enum {
     BACKLOG_LIMIT = 256 << 20, /* beyond it the rings fill, and the kernel counts the loss */
     BACKLOG_RETRY_MS = 5,
     BYTES_WORTH_A_WAKE_UP = 512 << 10,
+    CREW_SIZE = 64,
 };
 
 struct drain_thread {
     pthread_t thread;
     bool running;
     sem_t begun;
-    sem_t prompt; /* it has taken its priority */
+    bool is_eager;
+    sem_t settled; /* posted when it has taken its priority, and when it has begun */
+    bool is_real_time;
     struct ring_set *rings;
     struct collector *collector;
     struct drain_plan plan;
@@ -42,6 +46,7 @@ static struct pevkit_error *wait_for_records(struct drain_thread *thread, bool b
 
 static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
 {
+    sem_post(&thread->settled);
     size_t unannounced = 0;
     for (bool backed_up = false; !thread->stopping;) {
         TRY(wait_for_records(thread, backed_up));
@@ -51,7 +56,7 @@ static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
         size_t kept;
         TRY(collector_drain(thread->collector, &kept));
         unannounced += kept;
-        if (thread->plan.eager || unannounced >= BYTES_WORTH_A_WAKE_UP) {
+        if (thread->is_eager || unannounced >= BYTES_WORTH_A_WAKE_UP) {
             eventfd_write(thread->ready_fd, 1);
             unannounced = 0;
         }
@@ -62,36 +67,52 @@ static struct pevkit_error *drain_until_stopped(struct drain_thread *thread)
     return NULL;
 }
 
+/* Made here, a crew has this thread's short slice, and none of the caller's events. */
+static struct pevkit_error *keep_crew_until_stopped(struct drain_thread *thread)
+{
+    AUTO(lift_crew) struct lift_crew *crew = NULL;
+    struct spill *spill = thread->plan.spill;
+    struct pevkit_error *error = NULL;
+    /* Near the user's limit of threads, those that are left are the target's. */
+    if (error_discard(lift_crew_create(thread->rings, spill, CREW_SIZE, thread->ready_fd, &crew)))
+        error = lift_crew_create(thread->rings, spill, 1, thread->ready_fd, &crew);
+    sem_post(&thread->settled);
+    if (!error)
+        TEMP_FAILURE_RETRY(eventfd_read(thread->stop_fd, &(eventfd_t){0}));
+    return error;
+}
+
 static void *run(void *argument)
 {
     struct drain_thread *thread = argument;
     pthread_setname_np(pthread_self(), "pevkit-drain");
-    TEMP_FAILURE_RETRY(sem_wait(&thread->begun));
     /*
      * With every CPU busy, an ordinary thread may wait for longer than a small ring takes to fill.
      * Not for one that wakes at every record: its own system calls may be among the events.
      */
-    if (!thread->plan.eager)
-        thread_run_promptly();
-    sem_post(&thread->prompt);
-    thread->failure = drain_until_stopped(thread);
+    thread->is_real_time = !thread->is_eager && thread_run_promptly();
+    sem_post(&thread->settled);
+    TEMP_FAILURE_RETRY(sem_wait(&thread->begun));
+    thread->failure = (thread->plan.spill ? keep_crew_until_stopped : drain_until_stopped)(thread);
     eventfd_write(thread->ready_fd, 1);
     return NULL;
 }
 
-struct pevkit_error *drain_thread_create(struct drain_thread **thread)
+struct pevkit_error *drain_thread_create(bool is_eager, struct drain_thread **thread)
 {
     AUTO(drain_thread) struct drain_thread *created = calloc(1, sizeof *created);
     TRY_ALLOC(created);
     created->next_cpu = -1;
+    created->is_eager = is_eager;
     sem_init(&created->begun, 0, 0);
-    sem_init(&created->prompt, 0, 0);
+    sem_init(&created->settled, 0, 0);
     created->stop_fd = eventfd(0, EFD_CLOEXEC);
     created->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (created->stop_fd < 0 || created->ready_fd < 0)
         return error_system(errno, "cannot prepare a thread to empty the rings");
     TRY(thread_start(&created->thread, run, created));
     created->running = true;
+    TEMP_FAILURE_RETRY(sem_wait(&created->settled));
     *thread = TAKE(created);
     return NULL;
 }
@@ -110,8 +131,13 @@ void drain_thread_destroy(struct drain_thread *thread)
     close_and_forget(&thread->stop_fd);
     close_and_forget(&thread->ready_fd);
     sem_destroy(&thread->begun);
-    sem_destroy(&thread->prompt);
+    sem_destroy(&thread->settled);
     free(thread);
+}
+
+bool drain_thread_is_real_time(const struct drain_thread *thread)
+{
+    return thread->is_real_time;
 }
 
 void drain_thread_begin(struct drain_thread *thread, struct ring_set *rings,
@@ -122,7 +148,7 @@ void drain_thread_begin(struct drain_thread *thread, struct ring_set *rings,
     thread->plan = plan;
     sem_post(&thread->begun);
     /* On a busy machine the target's first burst would otherwise come before the thread's turn. */
-    TEMP_FAILURE_RETRY(sem_wait(&thread->prompt));
+    TEMP_FAILURE_RETRY(sem_wait(&thread->settled));
 }
 
 void drain_thread_follow(struct drain_thread *thread, int cpu, const cpu_set_t *allowed)

@@ -6,13 +6,15 @@
 
 struct drain_thread;
 
-/* The thread idles until it is given the rings. */
-MUST_USE struct pevkit_error *drain_thread_create(struct drain_thread **thread);
+/* The thread idles until it is given the rings. An eager one wakes the reader after every round. */
+MUST_USE struct pevkit_error *drain_thread_create(bool is_eager, struct drain_thread **thread);
 void drain_thread_destroy(struct drain_thread *thread);
 
+bool drain_thread_is_real_time(const struct drain_thread *thread);
+
 struct drain_plan {
-    bool eager;       /* every round wakes the reader */
-    uint64_t pace_ns; /* the time between rounds; 0 to let the rings wake the thread */
+    struct spill *spill; /* the collector's, which a crew of more threads is to fill; or NULL */
+    uint64_t pace_ns;    /* the time between rounds; 0 to let the rings wake the thread */
 };
 
 /* From now on only this thread polls the rings. */

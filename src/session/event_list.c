@@ -11,6 +11,7 @@ void event_list_close(struct pevkit_event_list *list)
 {
     drain_thread_destroy(TAKE(list->drain_thread));
     collector_destroy(TAKE(list->collector));
+    spill_destroy(TAKE(list->spill));
     vector_for_each(event, &list->events) {
         placed_event_close(&(*event)->placed);
         vector_deinit(&(*event)->ids);

@@ -28,6 +28,7 @@ struct pevkit_event_list {
 
     /* Set by mapping. */
     struct ring_set rings;
+    struct spill *spill; /* or NULL */
     struct collector *collector;
     bool rings_were_shrunk; /* for want of locked memory */
 
@@ -46,6 +47,8 @@ void event_list_close(struct pevkit_event_list *list);
 
 /* Whether the program, and no rate, decides when samples come, if opened with this period or 0. */
 bool event_comes_in_bursts(const struct pevkit_event *event, uint64_t period);
+
+bool event_list_wants_every_wake_up(const struct pevkit_event_list *list);
 
 /* The size of the measured CPUs' rings, once they are mapped. */
 size_t event_list_ring_bytes(const struct pevkit_event_list *list);

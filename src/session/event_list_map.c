@@ -45,6 +45,15 @@ static size_t power_of_two_from(size_t size, uint64_t wanted, size_t largest)
     return size;
 }
 
+static bool has_bursts_of_stacks(const struct pevkit_event_list *list)
+{
+    vector_for_each(event, &list->events)
+        if (((*event)->info.attr->sample_type & PERF_SAMPLE_STACK_USER) &&
+            (*event)->placed.scope == PLACE_ON_TARGET && event_comes_in_bursts(*event, 0))
+            return true;
+    return false;
+}
+
 static size_t default_ring_size(const struct pevkit_event_list *list)
 {
     uint64_t bytes_per_second = 0;
@@ -54,10 +63,8 @@ static size_t default_ring_size(const struct pevkit_event_list *list)
     uint64_t fill_ms = list->drain_thread ? FILL_MS_WITH_THREAD : FILL_MS_WITHOUT_THREAD;
     size_t suited = power_of_two_from(SMALLEST_DEFAULT_RING, bytes_per_second * fill_ms / 1000,
                                       LARGEST_DEFAULT_RING);
-    vector_for_each(event, &list->events)
-        if (((*event)->info.attr->sample_type & PERF_SAMPLE_STACK_USER) &&
-            (*event)->placed.scope == PLACE_ON_TARGET && event_comes_in_bursts(*event, 0))
-            return ring_budget_for_bursts(list->session);
+    if (has_bursts_of_stacks(list))
+        return ring_budget_for_bursts(list->session);
     size_t budget = ring_budget(list->session);
     return MINIMUM(suited, budget);
 }
@@ -89,7 +96,7 @@ static struct pevkit_error *connect_event(struct ring_set *rings, const struct p
     return NULL;
 }
 
-static bool wants_every_wake_up(const struct pevkit_event_list *list)
+bool event_list_wants_every_wake_up(const struct pevkit_event_list *list)
 {
     vector_for_each(event, &list->events)
         if (!(*event)->info.attr->watermark && (*event)->info.attr->wakeup_events)
@@ -117,14 +124,27 @@ static struct drain_plan plan_draining(const struct pevkit_event_list *list, siz
 {
     const struct target *target = session_target(list->session);
     bool has_side_rings = target->cpus.list.count < target->online_cpus.list.count;
-    struct drain_plan plan = {.eager = wants_every_wake_up(list)};
+    struct drain_plan plan = {.spill = list->spill};
     uint64_t rate = steady_bytes_per_second(list);
-    if (list->drain_thread && !plan.eager && !has_side_rings &&
+    if (list->drain_thread && !event_list_wants_every_wake_up(list) && !has_side_rings &&
         rate >= LEAST_PACED_BYTES_PER_SECOND)
         plan.pace_ns = ring_bytes / 8 * PACED_EIGHTHS * NS_PER_SECOND / rate;
     if (plan.pace_ns < SHORTEST_PACE_NS)
         plan.pace_ns = 0;
     return plan;
+}
+
+static bool needs_spill(const struct pevkit_event_list *list)
+{
+    return list->drain_thread && !drain_thread_is_real_time(list->drain_thread) &&
+           !event_list_wants_every_wake_up(list) && has_bursts_of_stacks(list);
+}
+
+static size_t watermark_for(const struct pevkit_event_list *list, size_t size, bool is_paced)
+{
+    if (needs_spill(list))
+        return spill_watermark(size, event_list_largest_sample(list));
+    return is_paced ? size : size / 4;
 }
 
 static struct pevkit_error *map_rings(struct pevkit_event_list *list, size_t size)
@@ -133,12 +153,14 @@ static struct pevkit_error *map_rings(struct pevkit_event_list *list, size_t siz
     bool is_paced = plan_draining(list, size).pace_ns != 0;
     vector_for_each(cpu, &target->online_cpus.list) {
         size_t own = cpu_list_contains(&target->cpus, *cpu) ? size : MINIMUM(size, SIDE_RING_BYTES);
-        TRY(ring_set_add(&list->rings, *cpu, own, is_paced ? own : own / 4));
+        TRY(ring_set_add(&list->rings, *cpu, own, watermark_for(list, own, is_paced)));
     }
     vector_for_each(event, &list->events)
         TRY(connect_event(&list->rings, &(*event)->placed));
     TRY(connect_event(&list->rings, &list->stand_in));
-    return collector_create(&list->rings, list->decoder, &list->collector);
+    if (needs_spill(list))
+        TRY(spill_create(&list->rings, list->decoder, SPILL_BYTES, &list->spill));
+    return collector_create(&list->rings, list->spill, list->decoder, &list->collector);
 }
 
 static struct pevkit_error *out_of_locked_memory(size_t size)

@@ -176,7 +176,7 @@ static struct pevkit_error *open_events(struct pevkit_event_list *list,
      * the descriptor table takes many milliseconds to grow once two threads share it.
      */
     if (options->drain_in_background && target->kind == TARGET_CALLER)
-        TRY(drain_thread_create(&list->drain_thread));
+        TRY(drain_thread_create(event_list_wants_every_wake_up(list), &list->drain_thread));
     list->newest_time = clock_now_ns();
     TRY(placement_open(&(struct placement){.target = target,
                                            .events = placed.items,
@@ -184,7 +184,7 @@ static struct pevkit_error *open_events(struct pevkit_event_list *list,
                                            .per_cpu = true,
                                            .notices = &list->notices}));
     if (options->drain_in_background && !list->drain_thread)
-        TRY(drain_thread_create(&list->drain_thread));
+        TRY(drain_thread_create(event_list_wants_every_wake_up(list), &list->drain_thread));
     return describe_events(list);
 }
 

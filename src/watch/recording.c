@@ -52,6 +52,7 @@ struct pevkit_error *watch_recording_begin(struct pevkit_watcher *watcher)
         *attr = *carrier->attr;
         attr->type = PERF_TYPE_BREAKPOINT;
         attr->config = 0;
+        attr->sample_period = 1;
         attr->bp_type = watcher->watches.items[i]->result.access;
         attr->exclude_kernel = attr->exclude_callchain_kernel = !watcher->may_see_kernel;
         recording->events[i] = (struct pevkit_event_info){

@@ -42,6 +42,8 @@ struct pevkit_error *sampled_open_rings(struct pevkit_watcher *watcher)
 {
     struct perf_event_attr attr = placement_dummy_spec().attr;
     choose_fields(watcher, &attr);
+    /* Paused hits do not come through the rings, which so need not be ready for bursts. */
+    attr.sample_period = watcher_pauses(watcher) ? UINT32_MAX : 1;
     watcher->may_see_kernel = !watcher_pauses(watcher) && slot_may_watch_kernel();
     struct pevkit_event *carrier;
     TRY(pevkit_event_list_create(&watcher->list));

@@ -25,16 +25,41 @@ TEST(hits_are_counted_by_line_and_by_stack)
     assert_contains(read_text_file("result.json"), "made by the kernel");
 }
 
-TEST(back_to_back_hits_lose_nothing)
+static void assert_crowd_loses_nothing(int threads)
 {
     /* The total is exact in any case; a machine that is overloaded may starve the reader once. */
-    json_int_t lost = 1;
-    for (int attempt = 0; attempt < 5 && lost; attempt++) {
-        json_t *counter = watch("counter -- watched count 20000");
-        assert_int_equal(number(counter, "hits"), 20002);
-        lost = number(counter, "lost");
+    json_t *counter = NULL;
+    for (int attempt = 0; attempt < 5 && (!counter || number(counter, "lost")); attempt++) {
+        counter = watch(format("counter -- crowd %d 20000", threads));
+        assert_int_equal(number(counter, "hits"), 20000);
     }
-    assert_int_equal(lost, 0);
+    assert_int_equal(number(counter, "lost"), 0);
+    json_t *stack = item(item(counter, "sites", 0), "stacks", 0);
+    assert_int_equal(number(stack, "hits"), 20000);
+    assert_true(json_is_false(json_object_get(stack, "cut")));
+}
+
+TEST(back_to_back_hits_lose_nothing)
+{
+    assert_crowd_loses_nothing(1);
+}
+
+TEST(a_crowd_of_writers_loses_nothing)
+{
+    if (!strstr(read_text_file("/proc/self/sched"), "se.slice"))
+        skip_because("before Linux 6.12, a user's thread cannot ask to preempt others");
+    assert_crowd_loses_nothing(16);
+}
+
+TEST(a_limit_on_threads_leaves_room_for_the_program)
+{
+    skip_without_watchpoints();
+    skip_unless_root();
+    /* A user who has no other threads. */
+    shell_ok("setpriv --reuid=%d --regid=65534 --clear-groups prlimit --nproc=24 " WATCH_JSON
+             "counter -- crowd 16 160",
+             1000000 + getpid());
+    assert_int_equal(number(watch_at(0), "hits"), 160);
 }
 
 TEST(a_loss_leaves_an_exact_total_or_bounds)
@@ -371,6 +396,8 @@ TEST(the_manuals_examples_give_todays_lines)
 }
 
 TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lose_nothing),
+          CASE(a_crowd_of_writers_loses_nothing),
+          CASE(a_limit_on_threads_leaves_room_for_the_program),
           CASE(a_loss_leaves_an_exact_total_or_bounds),
           CASE(an_update_is_a_read_and_a_write_and_one_access),
           CASE(calls_of_a_function_are_counted), CASE(a_copied_functions_count_is_a_lower_bound),

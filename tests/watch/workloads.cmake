@@ -9,6 +9,7 @@ pevkit_workload(watched watch/watched.c LINK watched_linked ${CMAKE_DL_LIBS})
 set_target_properties(workload_watched PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 add_dependencies(workload_watched watched_plugin)
 pevkit_workload(racers watch/racers.c)
+pevkit_workload(crowd watch/crowd.c)
 
 # Their system-wide watches take a debug register from every other test.
 set_tests_properties(watch.scenarios check.verdicts PROPERTIES RUN_SERIAL ON)
