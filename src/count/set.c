@@ -4,9 +4,29 @@
 #include "base/sized_struct.h"
 #include "event/rule.h"
 #include "record/layout.h"
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 DEFINE_AUTO_POINTER(pevkit_session)
+
+/* The last destroyed set's, for a program that makes a set for each measurement. */
+static struct set_owner *_Atomic spare_owner;
+
+static struct pevkit_error *take_owner_page(struct set_owner **owner)
+{
+    if ((*owner = atomic_exchange(&spare_owner, NULL)))
+        return NULL;
+    void *page =
+        mmap(NULL, sizeof **owner, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    TRY_ALLOC(page != MAP_FAILED);
+    if (madvise(page, sizeof **owner, MADV_WIPEONFORK) != 0) {
+        struct pevkit_error *error = error_system(errno, "cannot prepare an event set for forks");
+        munmap(page, sizeof **owner);
+        return error;
+    }
+    *owner = page;
+    return NULL;
+}
 
 struct pevkit_error *pevkit_set_create(const struct pevkit_set_options *options,
                                        struct pevkit_set **set)
@@ -15,13 +35,8 @@ struct pevkit_error *pevkit_set_create(const struct pevkit_set_options *options,
     TRY_ALLOC(created);
     created->own_thread.cgroup_fd = -1;
     TRY(SIZED_STRUCT_COPY(&created->options, options));
-    void *page = mmap(NULL, sizeof *created->owner, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    TRY_ALLOC(page != MAP_FAILED);
-    created->owner = page;
-    if (madvise(page, sizeof *created->owner, MADV_WIPEONFORK) != 0)
-        return error_system(errno, "cannot prepare an event set for forks");
-    created->owner->in_this_process = true;
+    TRY(take_owner_page(&created->owner));
+    *created->owner = (struct set_owner){.in_this_process = true};
     TRY(pevkit_set_detach(created));
     *set = TAKE(created);
     return NULL;
@@ -48,7 +63,9 @@ void pevkit_set_destroy(struct pevkit_set *set)
         return;
     if (set->owner) {
         set_close(set);
-        munmap(set->owner, sizeof *set->owner);
+        struct set_owner *surplus = atomic_exchange(&spare_owner, set->owner);
+        if (surplus)
+            munmap(surplus, sizeof *surplus);
     }
     vector_for_each(counter, &set->counters)
         counter_destroy(*counter);
@@ -252,7 +269,7 @@ struct pevkit_error *pevkit_set_detach(struct pevkit_set *set)
 {
     TRY(pevkit_set_attach_session(set, NULL));
     target_deinit(&set->own_thread);
-    return target_init(&set->own_thread, &(struct pevkit_target){.no_inherit = true});
+    return target_init_own_thread(&set->own_thread);
 }
 
 size_t pevkit_set_size(const struct pevkit_set *set)

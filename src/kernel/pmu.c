@@ -4,13 +4,17 @@
 #include "base/number.h"
 #include "base/text.h"
 #include <fcntl.h>
+#include <stdatomic.h>
 
 #define SYSFS_ROOT "/sys/bus/event_source/devices"
 
 static const char *root = SYSFS_ROOT;
+/* Once a machine is seen to have one kind of core, which cannot change. */
+static char *_Atomic only_core;
 
 void pmu_set_root(const char *path)
 {
+    free(atomic_exchange(&only_core, NULL));
     root = path ? path : SYSFS_ROOT;
 }
 
@@ -57,7 +61,8 @@ struct pevkit_error *pmu_list(struct name_list *pmus)
     return directory_list(AT_FDCWD, root, pmus);
 }
 
-struct pevkit_error *pmu_list_cores(struct name_list *pmus)
+/* Lists those of cores that are offline too. */
+static struct pevkit_error *list_possible_cores(struct name_list *pmus)
 {
     /* The usual case costs one file, where a server has a hundred PMUs. */
     uint32_t type;
@@ -65,9 +70,28 @@ struct pevkit_error *pmu_list_cores(struct name_list *pmus)
         return name_list_add(pmus, "cpu");
     AUTO(name_list) struct name_list all = {0};
     TRY(pmu_list(&all));
+    struct pmu_text cpus;
     vector_for_each(pmu, &all.list)
-        if (pmu_is_core(*pmu))
+        if (pmu_read(*pmu, &cpus, "cpus"))
             TRY(name_list_add(pmus, *pmu));
+    return NULL;
+}
+
+struct pevkit_error *pmu_list_cores(struct name_list *pmus)
+{
+    const char *known = only_core;
+    if (known)
+        return name_list_add(pmus, known);
+    AUTO(name_list) struct name_list possible = {0};
+    TRY(list_possible_cores(&possible));
+    vector_for_each(pmu, &possible.list) {
+        if (!pmu_is_core(*pmu))
+            continue;
+        TRY(name_list_add(pmus, *pmu));
+        char *copy = possible.list.count == 1 ? strdup(*pmu) : NULL;
+        if (!atomic_compare_exchange_strong(&only_core, &(char *){NULL}, copy))
+            free(copy);
+    }
     return NULL;
 }
 

@@ -220,7 +220,7 @@ static bool covers_a_cpu(const struct placer *placer, size_t index)
     vector_for_each(cpu, &placer->placement->target->cpus.list)
         if (cpu_list_contains(&placer->pmu_cpus.items[index], *cpu))
             return true;
-    return false;
+    return placer->placement->target->cpus.list.count == 0;
 }
 
 static struct pevkit_error *explain_unopened(const struct placer *placer)

@@ -47,8 +47,11 @@ static struct pevkit_error *take_attached(struct target *target, const struct pe
 static struct pevkit_error *take_cpus(struct target *target, const char *cpus)
 {
     TRY(cpu_list_online(&target->online_cpus));
-    if (!cpus)
-        return cpu_list_online(&target->cpus);
+    if (!cpus) {
+        vector_for_each(cpu, &target->online_cpus.list)
+            TRY(vector_push(&target->cpus.list, *cpu));
+        return NULL;
+    }
     target->cpus_given = true;
     TRY(cpu_list_parse(cpus, &target->cpus));
     if (target->cpus.list.count == 0)
@@ -85,6 +88,12 @@ struct pevkit_error *target_init(struct target *target, const struct pevkit_targ
     target->kind = target_has_command(given) ? TARGET_COMMAND : TARGET_CALLER;
     return target->kind == TARGET_CALLER ? task_ids_add(&target->tids, &(pid_t){gettid()}, 1)
                                          : NULL;
+}
+
+struct pevkit_error *target_init_own_thread(struct target *target)
+{
+    *target = (struct target){.kind = TARGET_CALLER, .cgroup_fd = -1};
+    return task_ids_add(&target->tids, &(pid_t){gettid()}, 1);
 }
 
 void target_deinit(struct target *target)

@@ -25,6 +25,8 @@ struct target {
 
 /* For TARGET_COMMAND, the caller adds the pid once there is one. Deinit even after an error. */
 MUST_USE struct pevkit_error *target_init(struct target *target, const struct pevkit_target *given);
+/* The calling thread alone, wherever it runs. No CPUs are listed, so it cannot have rings. */
+MUST_USE struct pevkit_error *target_init_own_thread(struct target *target);
 void target_deinit(struct target *target);
 
 static inline bool target_has_command(const struct pevkit_target *given)
