@@ -9,6 +9,11 @@ from tools.debian import BACKPORTS, RELEASE, Archive
 from tools.guest_list import SOURCE
 
 
+# On a busy host, x86 would panic at boot for want of a timer interrupt. Isolating the kernel's page
+# tables empties the emulator's TLB at each system call, which takes most of a test's time.
+KERNEL_OPTIONS = "quiet panic=-1 no_timer_check mitigations=off kpti=0"
+
+
 @dataclass(frozen=True)
 class Architecture:
     processor: str
@@ -83,8 +88,7 @@ class Machine:
             *("-serial", "stdio", "-no-reboot"),
             *(("-dtb", str(self._write_device_tree(tree))) if self.device_tree else ()),
             *("-kernel", str(self.architecture.kernel()), "-initrd", str(initramfs)),
-            # On a busy host, x86 would panic at boot for want of a timer interrupt.
-            *("-append", f"console={self.architecture.console} quiet panic=-1 no_timer_check"),
+            *("-append", f"console={self.architecture.console} {KERNEL_OPTIONS}"),
         ]
 
 
@@ -100,6 +104,7 @@ MACHINES = {
     machine.name: machine
     for machine in (
         Machine("arm64-slow", ARM64, f"{COUNTING},shift=6"),
+        Machine("arm64-slow2", ARM64, f"{COUNTING},shift=6"),
         Machine("arm64", ARM64, f"{COUNTING},shift=0"),
         # With a thread for each CPU, QEMU can hang the kernel while that patches its own code.
         Machine("x86-64", X86_64, "-M q35 -accel tcg,thread=single -cpu max -smp 2 -vga none"),

@@ -121,6 +121,17 @@ const struct preset_definition preset_definitions[] = {
     SUM(VEC_INS, ARM, {"ASE_INST_SPEC", 1}, {"SVE_INST_SPEC", 1}),
     ONE(VEC_INS, ARM | NO_SVE, "ASE_SPEC"),
 
+    /* libpfm4's names for the same events on Cortex-A57 and A72, which count no retired branches. */
+    ONE(L1_DCR, ARM, "L1D_READ_ACCESS"),
+    ONE(L1_DCW, ARM, "L1D_WRITE_ACCESS"),
+    ONE(L2_DCR, ARM, "L2D_READ_ACCESS"),
+    ONE(L2_DCW, ARM, "L2D_WRITE_ACCESS"),
+    ONE(LD_INS, ARM, "INST_SPEC_EXEC_LOAD"),
+    ONE(SR_INS, ARM, "INST_SPEC_EXEC_STORE"),
+    SUM(LST_INS, ARM, {"INST_SPEC_EXEC_LOAD", 1}, {"INST_SPEC_EXEC_STORE", 1}),
+    ONE(VEC_INS, ARM | NO_SVE, "INST_SPEC_EXEC_SIMD"),
+    ONE(BR_INS, ARM, "INST_SPEC_EXEC_SOFT_PC"),
+
     /* FP_FIXED_OPS_SPEC and FP_SCALE_OPS_SPEC, then their forms for each precision. */
     SUM(FP_OPS, ARM | ARM_FP_OPS, {"r80c1", 1}, {"r80c0", PER_128_BITS}),
     SUM(SP_OPS, ARM | FUJITSU, {"r80c5", 1}, {"r80c4", PER_128_BITS}),

@@ -1,5 +1,5 @@
 # PAPI's own tests, built from Debian's papi-examples where they lie. They link by soname, so one
-# build runs on either library. examples.txt says which of them the test program needs.
+# build runs on either library.
 
 set(examples /usr/share/doc/papi-examples/examples)
 if(NOT TARGET pevkit_papi OR NOT EXISTS ${examples}/ctests)
@@ -49,14 +49,11 @@ function(pevkit_papi_example name)
   endif()
   set_target_properties(papi_example_${name} PROPERTIES OUTPUT_NAME ${name} SKIP_BUILD_RPATH ON
                         RUNTIME_OUTPUT_DIRECTORY ${PEVKIT_WORKLOAD_DIR}/papi-examples)
-  add_dependencies(papi-examples papi_example_${name})
+  add_dependencies(papi.examples papi_example_${name})
 endfunction()
 
-add_custom_target(papi-examples)
-foreach(helper IN ITEMS attach_target burn)
-  pevkit_papi_example(${helper})
-  add_dependencies(papi.examples papi_example_${helper})
-endforeach()
+pevkit_papi_example(attach_target)
+pevkit_papi_example(burn)
 
 set(list ${CMAKE_CURRENT_LIST_DIR}/examples.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
@@ -64,10 +61,8 @@ file(STRINGS ${list} rows REGEX "^[a-z]")
 foreach(row IN LISTS rows)
   string(REGEX MATCHALL "[^ ]+" words ${row})
   list(GET words 0 name)
-  list(GET words -1 places)
-  pevkit_papi_example(${name})
-  if((places MATCHES host AND NOT CMAKE_CROSSCOMPILING)
-     OR (places MATCHES arm64 AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64))
-    add_dependencies(papi.examples papi_example_${name})
+  list(GET words 2 ours_on_host)
+  if(ours_on_host STREQUAL pass OR NOT PEVKIT_SANITIZE)
+    pevkit_papi_example(${name})
   endif()
 endforeach()

@@ -184,14 +184,33 @@ TEST(libpfm4_knows_every_name_on_some_core)
 TEST(arm_names_are_known_on_some_core)
 {
     skip_unless_arm();
-    const char *const arm[] = {"arm_n1", "arm_v2", "arm_a64fx", NULL};
+    const char *const arm[] = {"arm_n1", "arm_v2", "arm_a64fx", "arm_ac57", NULL};
     for (const struct preset_definition *row = preset_definitions; row->code; row++)
         for (const struct term *term = row->formula.terms; term->name; term++)
             if ((row->traits & ARM) && !is_known(term->name, arm))
                 fail_msg("libpfm4 does not know %s", term->name);
 }
 
-TEST_MAIN(CASE(arm_flops_scale_with_the_vector_length), CASE(arm_names_are_known_on_some_core),
+TEST(arm_names_of_older_cores_mean_the_same_events)
+{
+    skip_unless_arm();
+    const char *const names[][2] = {
+        {"L1D_READ_ACCESS", "L1D_CACHE_RD"}, {"L1D_WRITE_ACCESS", "L1D_CACHE_WR"},
+        {"L2D_READ_ACCESS", "L2D_CACHE_RD"}, {"L2D_WRITE_ACCESS", "L2D_CACHE_WR"},
+        {"INST_SPEC_EXEC_LOAD", "LD_SPEC"},  {"INST_SPEC_EXEC_STORE", "ST_SPEC"},
+        {"INST_SPEC_EXEC_SIMD", "ASE_SPEC"}, {"INST_SPEC_EXEC_SOFT_PC", "PC_WRITE_SPEC"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        pretend_to_be("arm_ac57");
+        unsigned code = encode(names[i][0]);
+        assert_int_not_equal(code, 0);
+        pretend_to_be("arm_n1");
+        assert_int_equal(code, encode(names[i][1]));
+    }
+}
+
+TEST_MAIN(CASE(arm_names_of_older_cores_mean_the_same_events),
+          CASE(arm_flops_scale_with_the_vector_length), CASE(arm_names_are_known_on_some_core),
           CASE(intel_flops_weigh_each_instruction_by_its_elements),
           CASE(amd_flops_take_in_every_kind_of_operation),
           CASE(libpfm4_knows_every_name_on_some_core))

@@ -349,6 +349,17 @@ TEST(hardware_is_read_without_a_system_call)
     run_in_child(read_with_system_calls_forbidden, SET_OF("PAPI_TOT_INS", "PAPI_TOT_CYC"));
 }
 
+TEST(hardware_that_would_read_zero_is_not_offered)
+{
+    skip_without_counters();
+    skip_unless_in_guest();
+    /* PAPI offers these on the emulated Cortex-A57, which does not count them. */
+    const int uncounted[] = {PAPI_BR_INS, PAPI_BR_MSP, PAPI_L1_DCM, PAPI_L2_DCR, PAPI_LD_INS};
+    for (size_t i = 0; i < COUNT_OF(uncounted); i++)
+        assert_int_equal(PAPI_query_event(uncounted[i]), PAPI_ENOEVNT);
+    assert_papi(PAPI_query_event(PAPI_TOT_INS));
+}
+
 TEST(hardware_conflicts_unless_the_set_multiplexes)
 {
     skip_without_counters();
@@ -382,4 +393,5 @@ TEST_MAIN(CASE(every_spelling_of_a_native_name_counts_the_same),
           CASE(a_profile_puts_each_sample_in_the_bucket_of_its_address),
           CASE(a_shutdown_closes_every_descriptor), CASE(paranoid_3_stops_users_but_not_root),
           CASE(hardware_is_read_without_a_system_call),
+          CASE(hardware_that_would_read_zero_is_not_offered),
           CASE(hardware_conflicts_unless_the_set_multiplexes))
