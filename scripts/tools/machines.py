@@ -104,7 +104,7 @@ MACHINES = {
     machine.name: machine
     for machine in (
         Machine("arm64-slow", ARM64, f"{COUNTING},shift=6"),
-        Machine("arm64-slow2", ARM64, f"{COUNTING},shift=6"),
+        Machine("arm64-long", ARM64, f"{COUNTING},shift=2"),
         Machine("arm64", ARM64, f"{COUNTING},shift=0"),
         # With a thread for each CPU, QEMU can hang the kernel while that patches its own code.
         Machine("x86-64", X86_64, "-M q35 -accel tcg,thread=single -cpu max -smp 2 -vga none"),

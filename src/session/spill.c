@@ -247,7 +247,7 @@ static struct pevkit_error *unpack(struct spill *spill, const struct entry *entr
 
 struct pevkit_error *spill_next(struct spill *spill, struct spilled *next)
 {
-    *next = (struct spilled){SPILLED_NOTHING};
+    *next = (struct spilled){.kind = SPILLED_NOTHING};
     const struct entry *entry = shared_log_peek(&spill->log);
     if (!entry)
         return NULL;

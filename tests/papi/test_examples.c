@@ -20,31 +20,31 @@ static struct example examples[MOST_EXAMPLES];
 static size_t example_count;
 static const char *guest; /* or NULL */
 
-static const char *command_for(const struct example *example, bool on_pevkit)
+#define ON_PAPI ""
+#define ON_PEVKIT "pevkit papi --"
+
+static const char *command_for(const char *names, const char *prefix)
 {
     const char *folder = workload_path("papi-examples");
-    if (access(format("%s/%s", folder, example->name), X_OK) != 0)
+    if (access(folder, X_OK) != 0)
         skip_because("papi-examples is not installed");
-    const char *listing = on_pevkit && example->needs_a57_events
-                              ? format("sh %s ", source_path("tests/papi/list-a57-events"))
-                              : "";
-    return format("sh '%s' '%s' %d '%s%s' %s", source_path("tests/papi/run-examples"), folder,
-                  guest ? 5000 : 200, listing, on_pevkit ? "pevkit papi --" : "", example->name);
+    return format("sh '%s' '%s' %d '%s' %s", source_path("tests/papi/run-examples"), folder,
+                  guest ? 5000 : 200, prefix, names);
 }
 
-static const char *run_on(const struct example *example, bool on_pevkit)
+static const char *run_on(const char *names, const char *prefix)
 {
-    return shell(OUTSIDERS "%s", command_for(example, on_pevkit)).out;
+    return shell(OUTSIDERS "%s", command_for(names, prefix)).out;
 }
 
-static bool says_pass(const char *output, const struct example *example)
+static bool says_pass(const char *output, const char *name)
 {
-    return strstr(output, format("verdict %s pass", example->name)) != NULL;
+    return strstr(output, format("verdict %s pass", name)) != NULL;
 }
 
 static void allow_user_reads(void)
 {
-    if (guest && text_starts_with(guest, "arm64-slow"))
+    if (guest)
         set_sysctl_in_guest("kernel/perf_user_access", 1);
 }
 
@@ -58,22 +58,26 @@ static bool papi_is_worth_running(const struct example *example)
 #endif
 }
 
-TEST(passes_whatever_it_does_on_papi)
+TEST(passes_on_pevkit)
 {
     const struct example *example = *state;
     allow_user_reads();
     if (example->is_timed)
         skip_if_sanitized("it measures time, for many seconds");
-    const char *papi = papi_is_worth_running(example) ? command_for(example, false) : ":";
+    const char *name = example->name;
+    const char *papi = papi_is_worth_running(example) ? command_for(name, ON_PAPI) : ":";
+    const char *prefix = example->needs_a57_events
+                             ? format("sh %s " ON_PEVKIT, source_path("tests/papi/list-a57-events"))
+                             : ON_PEVKIT;
     /* Side by side on the host, where the longest only sleep. */
     const char *ours = shell(OUTSIDERS "%s >papi.out %s %s; wait", papi, guest ? ";" : "&",
-                             command_for(example, true))
+                             command_for(name, prefix))
                            .out;
-    for (int attempt = 1; !guest && attempt < HOST_ATTEMPTS && !says_pass(ours, example); attempt++)
-        ours = run_on(example, true);
+    for (int attempt = 1; !guest && attempt < HOST_ATTEMPTS && !says_pass(ours, name); attempt++)
+        ours = run_on(name, prefix);
     const char *theirs = strstr(read_text_file("papi.out"), "verdict ");
     print_message("on PAPI: %s", theirs ?: "not run\n");
-    if (!says_pass(ours, example))
+    if (!says_pass(ours, name))
         fail_msg("on pevkit: %s", ours);
 }
 
@@ -81,17 +85,21 @@ TEST(none_of_the_others_passes_on_papi_alone)
 {
     skip_if_sanitized("the plain build compares the libraries");
     allow_user_reads();
-    /* So that a PAPI which cannot count here proves nothing. */
-    const struct example control = {.name = "zero_attach"};
-    const struct example host_control = {.name = "all_native_events"};
-    const struct example *known_good = guest ? &control : &host_control;
-    assert_true(says_pass(run_on(known_good, false), known_good));
+    AUTO(buffer) struct buffer names = {0};
+    for (const struct example *example = examples; example < examples + example_count; example++)
+        if (!example->should_pass)
+            buffer_append_format(&names, " %s", example->name);
+    const char *ours = run_on(buffer_text(&names), ON_PEVKIT);
+    /* This one shows that PAPI works here, without which the rest would prove nothing. */
+    const char *control = guest ? "zero_attach" : "all_native_events";
+    const char *theirs = run_on(format("%s %s", control, buffer_text(&names)), ON_PAPI);
+    assert_true(says_pass(theirs, control));
     for (const struct example *example = examples; example < examples + example_count; example++) {
         if (example->should_pass)
             continue;
-        const char *ours = run_on(example, true);
-        if (says_pass(run_on(example, false), example) && !says_pass(ours, example))
-            fail_msg("it passes on PAPI, but on pevkit: %s", ours);
+        assert_contains(theirs, format("verdict %s ", example->name));
+        if (says_pass(theirs, example->name) && !says_pass(ours, example->name))
+            fail_msg("%s passes on PAPI, but not on pevkit", example->name);
     }
 }
 
@@ -130,8 +138,8 @@ int main(int argc, char **argv)
     size_t count = 0;
     for (struct example *example = examples; example < examples + example_count; example++)
         if (example->should_pass)
-            tests[count++] = (struct CMUnitTest){example->name, passes_whatever_it_does_on_papi,
-                                                 test_set_up, test_tear_down, example};
+            tests[count++] = (struct CMUnitTest){example->name, passes_on_pevkit, test_set_up,
+                                                 test_tear_down, example};
     if (count < example_count)
         tests[count++] = (struct CMUnitTest)CASE(none_of_the_others_passes_on_papi_alone);
     return _cmocka_run_group_tests("examples", tests, count, NULL, NULL) != 0;

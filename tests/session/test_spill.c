@@ -34,9 +34,16 @@ static struct pevkit_event_list *open_bursty_list(void)
 struct toucher {
     char *pages;
     size_t count;
+    uint64_t mapped_at; /* something else may have been at that address before */
     pthread_t thread;
     size_t next_page; /* the reader's */
 };
+
+static struct toucher new_toucher(size_t count)
+{
+    char *pages = fresh_pages(count);
+    return (struct toucher){.pages = pages, .count = count, .mapped_at = clock_now_ns()};
+}
 
 /* Each fault's stack says which page it was for, amid bytes that do not pack. */
 __attribute__((noinline, no_sanitize("address"))) static void *touch_with_marks(void *argument)
@@ -64,13 +71,14 @@ struct reading {
 static void check_sample(const struct pevkit_record *record, struct toucher *toucher)
 {
     size_t page = faulted_page(record, toucher->pages, toucher->count);
-    if (page == SIZE_MAX)
+    if (page == SIZE_MAX || record->time < toucher->mapped_at)
         return;
     assert_in_range(page, toucher->next_page, toucher->count);
     toucher->next_page = page + 1;
     uint64_t mark = ~record->sample.address;
-    assert_non_null(
-        memmem(record->sample.user_stack, record->sample.user_stack_size, &mark, sizeof mark));
+    if (!memmem(record->sample.user_stack, record->sample.user_stack_size, &mark, sizeof mark))
+        fail_msg("page %zu's stack of %zu bytes lacks its mark", page,
+                 (size_t)record->sample.user_stack_size);
 }
 
 static void read_all(struct pevkit_event_list *list, struct reading *reading)
@@ -103,7 +111,7 @@ TEST(racing_lifters_give_each_sample_once_whole_and_in_order)
         assert_ok(pevkit_event_list_enable(list));
         for (struct toucher *toucher = touchers; toucher < touchers + COUNT_OF(touchers);
              toucher++) {
-            *toucher = (struct toucher){.pages = fresh_pages(500), .count = 500};
+            *toucher = new_toucher(500);
             pthread_create(&toucher->thread, NULL, touch_with_marks, toucher);
         }
         for (size_t i = 0; i < COUNT_OF(touchers); i++)
@@ -151,8 +159,7 @@ static void fill_spill_and_rings(struct pevkit_event_list *list, struct lifter *
         STEP = 50,
         STEPS = 30
     };
-    *toucher =
-        (struct toucher){.pages = fresh_pages((size_t)STEP * STEPS), .count = (size_t)STEP * STEPS};
+    *toucher = new_toucher((size_t)STEP * STEPS);
     for (size_t step = 0; step < STEPS; step++) {
         touch_with_marks(
             &(struct toucher){.pages = toucher->pages + step * STEP * page_size(), .count = STEP});
