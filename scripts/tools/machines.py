@@ -9,11 +9,6 @@ from tools.debian import BACKPORTS, RELEASE, Archive
 from tools.guest_list import SOURCE
 
 
-# On a busy host, x86 would panic at boot for want of a timer interrupt. Isolating the kernel's page
-# tables empties the emulator's TLB at each system call, which takes most of a test's time.
-KERNEL_OPTIONS = "quiet panic=-1 no_timer_check mitigations=off kpti=0"
-
-
 @dataclass(frozen=True)
 class Architecture:
     processor: str
@@ -25,6 +20,7 @@ class Architecture:
     emulator_package: str
     suite: str = RELEASE  # of the kernel and the emulator
     host_packages: str = "guests"  # a list in scripts/packages
+    kernel_options: str = ""
 
     @property
     def triple(self) -> str:
@@ -53,10 +49,13 @@ class Architecture:
                 "-L", f"{root}/usr/share/qemu"]
 
 
+# Isolating the kernel's page tables would empty the emulator's TLB at each system call.
 ARM64 = Architecture("aarch64", "arm64", "lib/ld-linux-aarch64.so.1", "linux-image-cloud-arm64",
-                     "ttyAMA0", "qemu-system-aarch64", "qemu-system-arm")
+                     "ttyAMA0", "qemu-system-aarch64", "qemu-system-arm",
+                     kernel_options="mitigations=off kpti=0")
+# On a busy host, x86 would panic at boot for want of a timer interrupt.
 X86_64 = Architecture("x86_64", "amd64", "lib64/ld-linux-x86-64.so.2", "linux-image-cloud-amd64",
-                      "ttyS0", "qemu-system-x86_64", "qemu-system-x86")
+                      "ttyS0", "qemu-system-x86_64", "qemu-system-x86", kernel_options="no_timer_check")
 # No watchpoint fires in the release's QEMU.
 PPC64LE = Architecture("powerpc64le", "ppc64el", "lib64/ld64.so.2", "linux-image-powerpc64le",
                        "hvc0", "qemu-system-ppc64", "qemu-system-ppc", BACKPORTS, "guest-ppc64le")
@@ -83,12 +82,13 @@ class Machine:
 
     def command(self, initramfs: Path) -> list[str]:
         tree = initramfs.with_suffix(".dtb")
+        kernel_options = self.architecture.kernel_options
         return [
             *self._hardware(),
             *("-serial", "stdio", "-no-reboot"),
             *(("-dtb", str(self._write_device_tree(tree))) if self.device_tree else ()),
             *("-kernel", str(self.architecture.kernel()), "-initrd", str(initramfs)),
-            *("-append", f"console={self.architecture.console} {KERNEL_OPTIONS}"),
+            *("-append", f"console={self.architecture.console} quiet panic=-1 {kernel_options}"),
         ]
 
 

@@ -201,7 +201,10 @@ TEST(guest_time_lost_to_a_quota_is_named)
 TEST(guest_every_task_can_be_followed)
 {
     skip_unless_in_guest();
-    const char *folded = shell_ok(RECORD "-a -- waiter rivals >/dev/null" THEN_FOLD_WALL).out;
+    /* The emulator runs its CPUs in turns, so the rings must last while their reader's CPU waits.
+     */
+    const char *folded =
+        shell_ok(RECORD "-a -F 100 -m 64M -- waiter rivals >/dev/null" THEN_FOLD_WALL).out;
     assert_true(folded_sum(folded, "", ";long_nap;", "[blocked]") >= LEAST_NAPPED_US);
 }
 
