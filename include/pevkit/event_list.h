@@ -105,7 +105,10 @@ PEVKIT_API struct pevkit_error *pevkit_event_read(const struct pevkit_event *eve
 PEVKIT_API struct pevkit_error *pevkit_event_list_wait(struct pevkit_event_list *list,
                                                        int timeout_ms);
 
-/* Releases every record that has been written so far, without waiting. */
+/*
+ * Releases every record that has been written so far, without waiting. If the background threads
+ * have run out of room, those that are still in the rings come later.
+ */
 PEVKIT_API struct pevkit_error *pevkit_event_list_catch_up(struct pevkit_event_list *list);
 
 /*

@@ -1,5 +1,7 @@
 #include "kernel/cgroup.h"
 
+#include "base/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include <fcntl.h>
 #include <limits.h>
@@ -43,4 +45,58 @@ struct pevkit_error *cgroup_open(const char *name, int *fd)
     return error_with_remedy(error_new(PEVKIT_ERROR_NOT_FOUND, "there is no cgroup '%s'", name),
                              "Name a folder below %s. /proc/PID/cgroup shows a process's own.",
                              root);
+}
+
+/* Lines are "ID:CONTROLLER,...:PATH". Version 2's has no controllers, and comes last. */
+static const char *find_path(char *memberships, const char *controller)
+{
+    for (char *line; (line = strsep(&memberships, "\n"));) {
+        strsep(&line, ":");
+        char *controllers = strsep(&line, ":");
+        for (const char *name; line && (name = strsep(&controllers, ","));)
+            if (!*name || text_equal(name, controller))
+                return line;
+    }
+    return NULL;
+}
+
+void cgroup_visit_upwards(pid_t pid, const char *controller,
+                          void (*visit)(const char *folder, void *context), void *context)
+{
+    char memberships[2 * PATH_MAX];
+    char folder[PATH_MAX];
+    if (!file_read_short(memberships, sizeof memberships, "/proc/%d/cgroup", pid) ||
+        error_discard(cgroup_find_hierarchy(controller, folder)))
+        return;
+    const char *path = find_path(memberships, controller);
+    size_t root_length = strlen(folder);
+    if (!path || root_length + strlen(path) >= sizeof folder)
+        return;
+    memcpy(folder + root_length, path, strlen(path) + 1);
+    for (char *end = folder + strlen(folder); end; end = strrchr(folder + root_length, '/')) {
+        *end = 0;
+        visit(folder, context);
+    }
+}
+
+static bool read_count(const char *folder, const char *file, uint64_t *count)
+{
+    char text[32];
+    return file_read_short(text, sizeof text, "%s/%s", folder, file) && number_parse(text, count);
+}
+
+static void keep_least_room(const char *folder, void *context)
+{
+    uint64_t *room = context;
+    uint64_t most;
+    uint64_t current;
+    if (read_count(folder, "pids.max", &most) && read_count(folder, "pids.current", &current))
+        *room = MINIMUM(*room, most - MINIMUM(most, current));
+}
+
+uint64_t cgroup_room_for_tasks(void)
+{
+    uint64_t room = UINT64_MAX;
+    cgroup_visit_upwards(getpid(), "pids", keep_least_room, &room);
+    return room;
 }

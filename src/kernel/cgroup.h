@@ -14,3 +14,10 @@ MUST_USE struct pevkit_error *cgroup_find_hierarchy(const char *controller,
  * path.
  */
 MUST_USE struct pevkit_error *cgroup_open(const char *name, int *fd);
+
+/* Visits the folder of the process's cgroup for that controller, and each one above it. */
+void cgroup_visit_upwards(pid_t pid, const char *controller,
+                          void (*visit)(const char *folder, void *context), void *context);
+
+/* How many more threads and processes our own cgroups allow; or UINT64_MAX. */
+uint64_t cgroup_room_for_tasks(void);

@@ -5,19 +5,6 @@
 #include "base/text.h"
 #include "kernel/cgroup.h"
 
-/* Lines are "ID:CONTROLLER,...:PATH". Version 2's has no controllers, and comes last. */
-static const char *find_cpu_path(char *memberships)
-{
-    for (char *line; (line = strsep(&memberships, "\n"));) {
-        strsep(&line, ":");
-        char *controllers = strsep(&line, ":");
-        for (const char *name; line && (name = strsep(&controllers, ","));)
-            if (!*name || text_equal(name, "cpu"))
-                return line;
-    }
-    return NULL;
-}
-
 /* Not positive if the cgroup has no quota, which is written as "max" or -1. */
 static double read_cpus(const char *folder)
 {
@@ -31,27 +18,20 @@ static double read_cpus(const char *folder)
     return 0;
 }
 
+static void keep_smallest(const char *folder, void *context)
+{
+    struct cpu_quota *quota = context;
+    double cpus = read_cpus(folder);
+    if (cpus > 0 && (quota->cpus <= 0 || cpus < quota->cpus)) {
+        quota->cpus = cpus;
+        snprintf(quota->folder, sizeof quota->folder, "%s", folder);
+    }
+}
+
 bool cpu_quota_find(pid_t pid, struct cpu_quota *quota)
 {
-    char memberships[2 * PATH_MAX];
-    char folder[PATH_MAX];
-    if (!file_read_short(memberships, sizeof memberships, "/proc/%d/cgroup", pid) ||
-        error_discard(cgroup_find_hierarchy("cpu", folder)))
-        return false;
-    const char *path = find_cpu_path(memberships);
-    size_t root_length = strlen(folder);
-    if (!path || root_length + strlen(path) >= sizeof folder)
-        return false;
-    memcpy(folder + root_length, path, strlen(path) + 1);
     quota->cpus = 0;
-    for (char *end = folder + strlen(folder); end; end = strrchr(folder + root_length, '/')) {
-        *end = 0;
-        double cpus = read_cpus(folder);
-        if (cpus > 0 && (quota->cpus <= 0 || cpus < quota->cpus)) {
-            quota->cpus = cpus;
-            memcpy(quota->folder, folder, sizeof folder);
-        }
-    }
+    cgroup_visit_upwards(pid, "cpu", keep_smallest, quota);
     return quota->cpus > 0;
 }
 

@@ -1,6 +1,5 @@
 #include "session/collector.h"
 
-#include "base/clock.h"
 #include "base/thread.h"
 #include "record/encoder.h"
 #include "record/order.h"
@@ -47,7 +46,8 @@ struct collector {
     /* With a spill, a round reaches the blocks only when the reader has come to it. */
     struct spill *spill;
     struct lifter *lifter;
-    struct ring_loss *last_losses;
+    VECTOR(struct ring_loss)
+        flushed; /* the losses of each flush that the reader has yet to reach */
 
     /* The reading end, which holds a reference to each block from `reading` on. */
     struct record_order *order;
@@ -73,10 +73,8 @@ struct pevkit_error *collector_create(struct ring_set *rings, struct spill *spil
     TRY(record_pool_take(created->pool, &created->filling));
     created->reading = created->filling;
     created->spill = spill;
-    if (spill) {
+    if (spill)
         TRY(lifter_create(spill, &created->lifter));
-        TRY_ALLOC(created->last_losses = calloc(rings->list.count, sizeof *created->last_losses));
-    }
     *collector = TAKE(created);
     return NULL;
 }
@@ -100,7 +98,7 @@ void collector_destroy(struct collector *collector)
     record_pool_destroy(collector->pool);
     pthread_mutex_destroy(&collector->drain_lock);
     lifter_destroy(collector->lifter);
-    free(collector->last_losses);
+    vector_deinit(&collector->flushed);
     free(collector->accounts);
     free(collector);
 }
@@ -194,7 +192,7 @@ static struct pevkit_error *append_final_loss(struct collector *collector, size_
         .type = PERF_RECORD_LOST,
         .event = loss->event,
         .id = loss->id,
-        .time = clock_now_ns(),
+        .time = loss->time,
         .pid = PEVKIT_UNKNOWN_ID,
         .tid = PEVKIT_UNKNOWN_ID,
         .cpu = (uint32_t)cpu,
@@ -218,6 +216,16 @@ static struct pevkit_error *end_round(struct collector *collector, const struct 
     return NULL;
 }
 
+static struct pevkit_error *end_flushed_round(struct collector *collector)
+{
+    struct ring_loss *losses = collector->flushed.items;
+    TRY(end_round(collector, losses));
+    collector->flushed.count -= collector->rings->list.count;
+    memmove(losses, losses + collector->rings->list.count,
+            collector->flushed.count * sizeof *losses);
+    return NULL;
+}
+
 static struct pevkit_error *take_from_spill(struct collector *collector)
 {
     struct spilled next;
@@ -228,7 +236,7 @@ static struct pevkit_error *take_from_spill(struct collector *collector)
     case SPILLED_ROUND_END:
         return end_round(collector, NULL);
     case SPILLED_LAST_ROUND_END:
-        return end_round(collector, collector->last_losses);
+        return end_flushed_round(collector);
     default:
         return NULL;
     }
@@ -237,8 +245,8 @@ static struct pevkit_error *take_from_spill(struct collector *collector)
 static struct pevkit_error *make_spilled_round(struct collector *collector,
                                                const struct ring_loss *losses)
 {
-    if (losses)
-        memcpy(collector->last_losses, losses, collector->rings->list.count * sizeof *losses);
+    for (size_t i = 0; losses && i < collector->rings->list.count; i++)
+        TRY(vector_push(&collector->flushed, losses[i]));
     enum spilled_kind end = losses ? SPILLED_LAST_ROUND_END : SPILLED_ROUND_END;
     /* Running events could refill the rings for as long as room is made for them. */
     while (!lifter_make_round(collector->lifter, end) &&

@@ -25,6 +25,7 @@ struct ring_loss {
     uint64_t count;
     const struct pevkit_event_info *event;
     uint64_t id;
+    uint64_t time; /* of the count */
 };
 
 /*

@@ -12,12 +12,11 @@ enum {
     BACKLOG_LIMIT = 256 << 20, /* beyond it the rings fill, and the kernel counts the loss */
     BACKLOG_RETRY_MS = 5,
     BYTES_WORTH_A_WAKE_UP = 512 << 10,
-    CREW_SIZE = 64,
 };
 
 struct drain_thread {
     pthread_t thread;
-    bool running;
+    pid_t process; /* in which the thread runs, or 0. A forked child shares `stop_fd` */
     sem_t begun;
     bool is_eager;
     sem_t settled; /* posted when it has taken its priority, and when it has begun */
@@ -73,8 +72,9 @@ static struct pevkit_error *keep_crew_until_stopped(struct drain_thread *thread)
     AUTO(lift_crew) struct lift_crew *crew = NULL;
     struct spill *spill = thread->plan.spill;
     struct pevkit_error *error = NULL;
-    /* Near the user's limit of threads, those that are left are the target's. */
-    if (error_discard(lift_crew_create(thread->rings, spill, CREW_SIZE, thread->ready_fd, &crew)))
+    /* The user's other programs may have taken most of the limit on threads. */
+    if (error_discard(lift_crew_create(thread->rings, spill, thread->plan.crew_size,
+                                       thread->ready_fd, &crew)))
         error = lift_crew_create(thread->rings, spill, 1, thread->ready_fd, &crew);
     sem_post(&thread->settled);
     if (!error)
@@ -111,7 +111,7 @@ struct pevkit_error *drain_thread_create(bool is_eager, struct drain_thread **th
     if (created->stop_fd < 0 || created->ready_fd < 0)
         return error_system(errno, "cannot prepare a thread to empty the rings");
     TRY(thread_start(&created->thread, run, created));
-    created->running = true;
+    created->process = getpid();
     TEMP_FAILURE_RETRY(sem_wait(&created->settled));
     *thread = TAKE(created);
     return NULL;
@@ -121,7 +121,7 @@ void drain_thread_destroy(struct drain_thread *thread)
 {
     if (!thread)
         return;
-    if (thread->running) {
+    if (thread->process == getpid()) {
         thread->stopping = true;
         sem_post(&thread->begun);
         eventfd_write(thread->stop_fd, 1);

@@ -14,7 +14,8 @@ bool drain_thread_is_real_time(const struct drain_thread *thread);
 
 struct drain_plan {
     struct spill *spill; /* the collector's, which a crew of more threads is to fill; or NULL */
-    uint64_t pace_ns;    /* the time between rounds; 0 to let the rings wake the thread */
+    size_t crew_size;
+    uint64_t pace_ns; /* the time between rounds; 0 to let the rings wake the thread */
 };
 
 /* From now on only this thread polls the rings. */

@@ -28,6 +28,7 @@ struct pevkit_event_list {
 
     /* Set by mapping. */
     struct ring_set rings;
+    size_t crew_size;    /* 0 if it can do without a spill */
     struct spill *spill; /* or NULL */
     struct collector *collector;
     bool rings_were_shrunk; /* for want of locked memory */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "record/layout.h"
 #include "session/event_list.h"
+#include "session/lift_crew.h"
 #include "session/ring_budget.h"
 
 enum {
@@ -124,7 +125,7 @@ static struct drain_plan plan_draining(const struct pevkit_event_list *list, siz
 {
     const struct target *target = session_target(list->session);
     bool has_side_rings = target->cpus.list.count < target->online_cpus.list.count;
-    struct drain_plan plan = {.spill = list->spill};
+    struct drain_plan plan = {.spill = list->spill, .crew_size = list->crew_size};
     uint64_t rate = steady_bytes_per_second(list);
     if (list->drain_thread && !event_list_wants_every_wake_up(list) && !has_side_rings &&
         rate >= LEAST_PACED_BYTES_PER_SECOND)
@@ -134,7 +135,7 @@ static struct drain_plan plan_draining(const struct pevkit_event_list *list, siz
     return plan;
 }
 
-static bool needs_spill(const struct pevkit_event_list *list)
+static bool needs_crew(const struct pevkit_event_list *list)
 {
     return list->drain_thread && !drain_thread_is_real_time(list->drain_thread) &&
            !event_list_wants_every_wake_up(list) && has_bursts_of_stacks(list);
@@ -142,7 +143,7 @@ static bool needs_spill(const struct pevkit_event_list *list)
 
 static size_t watermark_for(const struct pevkit_event_list *list, size_t size, bool is_paced)
 {
-    if (needs_spill(list))
+    if (list->crew_size)
         return spill_watermark(size, event_list_largest_sample(list));
     return is_paced ? size : size / 4;
 }
@@ -158,8 +159,9 @@ static struct pevkit_error *map_rings(struct pevkit_event_list *list, size_t siz
     vector_for_each(event, &list->events)
         TRY(connect_event(&list->rings, &(*event)->placed));
     TRY(connect_event(&list->rings, &list->stand_in));
-    if (needs_spill(list))
-        TRY(spill_create(&list->rings, list->decoder, SPILL_BYTES, &list->spill));
+    /* Without room for a spill, one thread does what it can. */
+    if (list->crew_size)
+        error_discard(spill_create(&list->rings, list->decoder, SPILL_BYTES, &list->spill));
     return collector_create(&list->rings, list->spill, list->decoder, &list->collector);
 }
 
@@ -179,6 +181,7 @@ static struct pevkit_error *map_largest(struct pevkit_event_list *list, size_t l
 {
     size_t size = largest;
     for (struct pevkit_error *error; (error = map_rings(list, size)); size /= 2) {
+        spill_destroy(TAKE(list->spill));
         ring_set_deinit(&list->rings);
         if (pevkit_error_errno(error) != EPERM)
             return error;
@@ -210,6 +213,7 @@ struct pevkit_error *pevkit_event_list_map(struct pevkit_event_list *list, size_
                                            text_of_bytes(size).text),
                                  "Give it at least %s, or copy less of the stack.",
                                  text_of_bytes(smallest).text);
+    list->crew_size = needs_crew(list) ? lift_crew_affordable_size() : 0;
     TRY(map_largest(list, MAXIMUM(size, smallest), ring_bytes ? size : smallest));
     if (list->drain_thread)
         drain_thread_begin(list->drain_thread, &list->rings, list->collector,

@@ -140,6 +140,7 @@ static struct pevkit_error *add_losses(struct pevkit_event *event,
             loss->id = ids[i];
         }
         loss->count += totals.lost;
+        loss->time = clock_now_ns();
     }
     return NULL;
 }

@@ -1,9 +1,18 @@
 #include "session/lift_crew.h"
 
 #include "base/thread.h"
+#include "kernel/cgroup.h"
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
+enum {
+    FULL_CREW = 64,
+    SHARE_OF_LIMIT = 16 /* the rest is the target's */
+};
+
+/* The spill and the threads' stacks reserve about a fifth of it. */
+#define LEAST_ADDRESS_SPACE ((rlim_t)4 << 30)
 #define STOP_MARK UINT64_MAX /* in place of a ring's index */
 
 struct member {
@@ -19,6 +28,19 @@ struct lift_crew {
     size_t count;
     struct member members[];
 };
+
+size_t lift_crew_affordable_size(void)
+{
+    struct rlimit addresses = {0};
+    struct rlimit threads = {0};
+    getrlimit(RLIMIT_AS, &addresses);
+    getrlimit(RLIMIT_NPROC, &threads);
+    if (addresses.rlim_cur < LEAST_ADDRESS_SPACE)
+        return 0;
+    uint64_t room = cgroup_room_for_tasks();
+    uint64_t share = MINIMUM(room, threads.rlim_cur) / SHARE_OF_LIMIT;
+    return share > 1 ? MINIMUM(share, FULL_CREW) : 0;
+}
 
 static void *lift_until_stopped(void *argument)
 {

@@ -11,6 +11,9 @@
 
 struct lift_crew;
 
+/* How many threads the limits that we share with the target leave room for; or 0 for no crew. */
+size_t lift_crew_affordable_size(void);
+
 /* The threads inherit the caller's scheduling. They signal `ready_fd`, an eventfd, for the reader.
  */
 MUST_USE struct pevkit_error *lift_crew_create(const struct ring_set *rings, struct spill *spill,

@@ -104,7 +104,8 @@ TEST(racing_lifters_give_each_sample_once_whole_and_in_order)
 {
     struct pevkit_event_list *list = open_bursty_list();
     assert_ok(pevkit_event_list_map(list, RING_BYTES));
-    assert_non_null(list->spill);
+    if (!list->crew_size)
+        skip_because("this user's limits allow no crew");
     struct toucher touchers[8];
     struct reading reading = {.touchers = touchers, .toucher_count = COUNT_OF(touchers)};
     for (int start = 0; start < 2; start++) {
@@ -122,10 +123,19 @@ TEST(racing_lifters_give_each_sample_once_whole_and_in_order)
     }
 }
 
-TEST(the_crew_wakes_a_reader_that_was_away)
+TEST(the_crew_wakes_the_reader_even_after_a_fork)
 {
     struct pevkit_event_list *list = open_bursty_list();
     assert_ok(pevkit_event_list_map(list, RING_BYTES));
+    if (!list->crew_size)
+        skip_because("this user's limits allow no crew");
+    /* A child's copy of the list shares its descriptors. */
+    pid_t child = fork();
+    if (child == 0) {
+        pevkit_event_list_destroy(list);
+        _exit(0);
+    }
+    assert_child_succeeds(child);
     assert_ok(pevkit_event_list_enable(list));
     struct toucher toucher = {.count = 10};
     for (int touched = 0; touched < 100000 && !collector_has_rounds(list->collector);
@@ -196,6 +206,28 @@ TEST(a_full_spill_counts_its_loss_and_recovers)
     assert_true(toucher.next_page > SMALL_SPILL / STACK_BYTES);
 }
 
+TEST(each_stops_loss_comes_in_its_place)
+{
+    struct pevkit_event_list *list = open_bursty_list();
+    AUTO(lifter) struct lifter *lifter = map_with_small_spill(list);
+    uint64_t stopped_at[2];
+    for (size_t start = 0; start < 2; start++) {
+        assert_ok(pevkit_event_list_enable(list));
+        touch_pages(fresh_pages(1000), 1000);
+        assert_ok(pevkit_event_list_disable(list));
+        stopped_at[start] = clock_now_ns();
+    }
+    uint64_t lost[2] = {0};
+    uint64_t time = 0;
+    for (const struct pevkit_record *record; (record = next_record(list)); time = record->time) {
+        assert_in_range(record->time, time, stopped_at[1]);
+        if (record->type == PERF_RECORD_LOST)
+            lost[record->time > stopped_at[0]] += record->lost.count;
+    }
+    assert_true(lost[0] > 0);
+    assert_true(lost[1] > 0);
+}
+
 TEST_MAIN(CASE(racing_lifters_give_each_sample_once_whole_and_in_order),
-          CASE(the_crew_wakes_a_reader_that_was_away),
-          CASE(a_full_spill_counts_its_loss_and_recovers))
+          CASE(the_crew_wakes_the_reader_even_after_a_fork),
+          CASE(each_stops_loss_comes_in_its_place), CASE(a_full_spill_counts_its_loss_and_recovers))

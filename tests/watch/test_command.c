@@ -3,6 +3,7 @@
 
 #include "kernel/process_files.h"
 #include "kernel/tasks.h"
+#include <sched.h>
 #include <signal.h>
 
 #ifdef __x86_64__
@@ -51,15 +52,37 @@ TEST(a_crowd_of_writers_loses_nothing)
     assert_crowd_loses_nothing(16);
 }
 
-TEST(a_limit_on_threads_leaves_room_for_the_program)
+TEST(tight_limits_leave_room_for_the_program)
 {
     skip_without_watchpoints();
     skip_unless_root();
-    /* A user who has no other threads. */
-    shell_ok("setpriv --reuid=%d --regid=65534 --clear-groups prlimit --nproc=24 " WATCH_JSON
-             "counter -- crowd 16 160",
-             1000000 + getpid());
-    assert_int_equal(number(watch_at(0), "hits"), 160);
+    skip_if_sanitized("the sanitizer needs terabytes of addresses");
+    const char *const limits[] = {"nproc=40", "nproc=70", "nproc=85", "as=250000000",
+                                  "as=940000000"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        /* A user who has no other threads. */
+        shell_ok("setpriv --reuid=%d --regid=65534 --clear-groups prlimit --stack=1048576 "
+                 "--%s " WATCH_JSON "counter -- crowd 30 150",
+                 1000000 + getpid(), limits[i]);
+        json_t *stack = item(item(watch_at(0), "sites", 0), "stacks", 0);
+        assert_int_equal(number(stack, "hits"), 150);
+        assert_true(json_is_false(json_object_get(stack, "cut")));
+    }
+}
+
+TEST(a_cgroups_limit_on_tasks_leaves_room_for_the_program)
+{
+    skip_unless_in_guest();
+    shell_ok(
+        "cd /sys/fs/cgroup; echo +pids >cgroup.subtree_control; mkdir few; echo 85 >few/pids.max");
+    /* Under this policy root, too, gets no real-time thread. */
+    assert_int_equal(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}), 0);
+    struct shell_result run =
+        shell("echo $$ >/sys/fs/cgroup/few/cgroup.procs; " WATCH_JSON "counter -- crowd 30 150");
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    shell("rmdir /sys/fs/cgroup/few");
+    assert_int_equal(run.status, 0);
+    assert_int_equal(number(watch_at(0), "hits"), 150);
 }
 
 TEST(a_loss_leaves_an_exact_total_or_bounds)
@@ -396,8 +419,8 @@ TEST(the_manuals_examples_give_todays_lines)
 }
 
 TEST_MAIN(CASE(hits_are_counted_by_line_and_by_stack), CASE(back_to_back_hits_lose_nothing),
-          CASE(a_crowd_of_writers_loses_nothing),
-          CASE(a_limit_on_threads_leaves_room_for_the_program),
+          CASE(a_crowd_of_writers_loses_nothing), CASE(tight_limits_leave_room_for_the_program),
+          CASE(a_cgroups_limit_on_tasks_leaves_room_for_the_program),
           CASE(a_loss_leaves_an_exact_total_or_bounds),
           CASE(an_update_is_a_read_and_a_write_and_one_access),
           CASE(calls_of_a_function_are_counted), CASE(a_copied_functions_count_is_a_lower_bound),
