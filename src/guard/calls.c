@@ -5,12 +5,19 @@
 #include "guard/space.h"
 #include <limits.h>
 #include <linux/futex.h>
+#include <linux/sched.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum {
     LARGEST_SIGNAL_FRAME = 16 * 1024
 };
+
+#ifdef __x86_64__
+#define CLONE_CHILD_ID_ARGUMENT 3
+#else
+#define CLONE_CHILD_ID_ARGUMENT 4
+#endif
 
 static bool is_guarded(const struct guarded_thread *thread, uint64_t address, uint64_t size)
 {
@@ -187,14 +194,37 @@ static void run_with_pages_open(struct guarded_thread *thread)
         snapshot_report(&snapshot, thread);
 }
 
+/* The kernel writes a thread's id when it starts and clears it when it ends, and ignores a failure.
+ */
+static bool puts_id_in_guarded_pages(const struct guarded_thread *thread)
+{
+    const uint64_t *arguments = thread->call.arguments;
+    struct clone_args given = {0};
+    if (thread->call.number == SYS_set_tid_address) {
+        given = (struct clone_args){.flags = CLONE_CHILD_CLEARTID, .child_tid = arguments[0]};
+    } else if (thread->call.number == SYS_clone) {
+        given = (struct clone_args){.flags = arguments[0],
+                                    .parent_tid = arguments[2],
+                                    .child_tid = arguments[CLONE_CHILD_ID_ARGUMENT]};
+    } else if (thread->call.number != SYS_clone3 ||
+               !space_read(thread->space, arguments[0], &given, CLONE_ARGS_SIZE_VER0)) {
+        return false;
+    }
+    return ((given.flags & CLONE_PARENT_SETTID) &&
+            is_guarded(thread, given.parent_tid, sizeof(pid_t))) ||
+           ((given.flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) &&
+            is_guarded(thread, given.child_tid, sizeof(pid_t)));
+}
+
 /* Says why, if the kernel would from now on use the pages at moments of its own choosing. */
 static const char *reason_to_retire(const struct guarded_thread *thread)
 {
     long number = thread->call.number;
     if (number == SYS_io_uring_enter || number == SYS_io_uring_register || number == SYS_io_submit)
         return "since it uses io_uring or AIO, which guarded pages would break";
-    if (number == SYS_rseq && is_guarded(thread, thread->call.arguments[0], 1))
-        return "since a thread's control block lies in the guarded pages";
+    if ((number == SYS_rseq && is_guarded(thread, thread->call.arguments[0], 1)) ||
+        puts_id_in_guarded_pages(thread))
+        return "since a thread's control block or id lies in the guarded pages";
     return NULL;
 }
 

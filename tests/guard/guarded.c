@@ -4,9 +4,11 @@
 #include <net/if.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -419,6 +421,35 @@ static long own_stack(void)
     return pthread_join(thread, NULL);
 }
 
+static int end_at_once(void *unused)
+{
+    return unused != NULL;
+}
+
+/* The kernel would silently leave out each of these writes to a closed page. */
+static long ids(void)
+{
+    static _Alignas(16) char stack[16 * PAGE];
+    const int kinds[] = {CLONE_PARENT_SETTID, CLONE_CHILD_SETTID, CLONE_CHILD_CLEARTID};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        /* The first use ends a process's guard, so each has a process of its own. */
+        pid_t tester = fork();
+        if (tester == 0) {
+            pid_t *word = (pid_t *)&page.cells[0];
+            page.cells[0] = -1;
+            bool is_parents = kinds[i] == CLONE_PARENT_SETTID;
+            pid_t child = clone(end_at_once, stack + sizeof stack, CLONE_VM | SIGCHLD | kinds[i],
+                                NULL, is_parents ? word : NULL, NULL, is_parents ? NULL : word);
+            REQUIRE(waitpid(child, NULL, 0) == child);
+            REQUIRE(page.cells[0] == (kinds[i] == CLONE_CHILD_CLEARTID ? 0 : child));
+            _exit(0);
+        }
+        int status;
+        REQUIRE(waitpid(tester, &status, 0) == tester && status == 0);
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
 #define MODE(name)                                                                                 \
@@ -431,7 +462,7 @@ int main(int argc, char **argv)
     } modes[] = {MODE(threads),   MODE(signals),   MODE(calls),      MODE(children), MODE(edges),
                  MODE(fills),     MODE(stops),     MODE(arithmetic), MODE(remaps),   MODE(on_stack),
                  MODE(countdown), MODE(own_stack), MODE(crashes),    MODE(waits),    MODE(unlisted),
-                 MODE(indirect),  MODE(rewrites)};
+                 MODE(indirect),  MODE(rewrites),  MODE(ids)};
     turns = getenv("PEVKIT_GUEST") ? 5 : 50; /* a step takes milliseconds under emulation */
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(argv[1], modes[i].name) == 0)

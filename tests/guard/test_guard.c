@@ -106,6 +106,13 @@ TEST(a_thread_may_have_its_stack_beside_the_range)
     shell_ok("pevkit watch --from ready '*region' -- guarded own_stack");
 }
 
+TEST(threads_may_keep_their_ids_in_the_range)
+{
+    struct shell_result result = shell_ok("pevkit watch page.cells -- guarded ids");
+    assert_contains(result.err, "control block or id lies in the guarded pages");
+    assert_contains(result.err, "page.cells: at least");
+}
+
 TEST(a_stopped_program_runs_on_without_the_guard)
 {
     struct shell_result result =
@@ -173,4 +180,5 @@ TEST_MAIN(CASE(threads_and_their_locks_miss_nothing), CASE(job_control_works_whi
           CASE(values_and_conditions_name_the_element),
           CASE(a_small_watch_in_a_guarded_page_misses_nothing), CASE(what_is_unsafe_is_refused),
           CASE(a_thread_may_have_its_stack_beside_the_range),
+          CASE(threads_may_keep_their_ids_in_the_range),
           CASE(a_stopped_program_runs_on_without_the_guard), CASE(the_program_ends_with_pevkit))
