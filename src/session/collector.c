@@ -46,8 +46,7 @@ struct collector {
     /* With a spill, a round reaches the blocks only when the reader has come to it. */
     struct spill *spill;
     struct lifter *lifter;
-    VECTOR(struct ring_loss)
-        flushed; /* the losses of each flush that the reader has yet to reach */
+    VECTOR(struct ring_loss) flushed; /* of each flush that the reader has yet to reach */
 
     /* The reading end, which holds a reference to each block from `reading` on. */
     struct record_order *order;
