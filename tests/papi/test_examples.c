@@ -91,7 +91,7 @@ TEST(none_of_the_others_passes_on_papi_alone)
             buffer_append_format(&names, " %s", example->name);
     const char *ours = run_on(buffer_text(&names), ON_PEVKIT);
     /* This one shows that PAPI works here, without which the rest would prove nothing. */
-    const char *control = guest ? "zero_attach" : "all_native_events";
+    const char *control = guest ? "zero_attach" : "version";
     const char *theirs = run_on(format("%s %s", control, buffer_text(&names)), ON_PAPI);
     assert_true(says_pass(theirs, control));
     for (const struct example *example = examples; example < examples + example_count; example++) {
