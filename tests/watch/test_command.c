@@ -47,7 +47,7 @@ TEST(back_to_back_hits_lose_nothing)
 
 TEST(a_crowd_of_writers_loses_nothing)
 {
-    if (!strstr(read_text_file("/proc/self/sched"), "se.slice"))
+    if (shell("grep -q se.slice /proc/self/sched").status != 0)
         skip_because("before Linux 6.12, a user's thread cannot ask to preempt others");
     assert_crowd_loses_nothing(16);
 }
