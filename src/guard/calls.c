@@ -5,7 +5,6 @@
 #include "guard/space.h"
 #include <limits.h>
 #include <linux/futex.h>
-#include <linux/sched.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -194,22 +193,34 @@ static void run_with_pages_open(struct guarded_thread *thread)
         snapshot_report(&snapshot, thread);
 }
 
-/* The kernel writes a thread's id when it starts and clears it when it ends, and ignores a failure.
- */
-static bool puts_id_in_guarded_pages(const struct guarded_thread *thread)
+struct clone_args calls_clone_request(const struct guarded_thread *thread)
 {
     const uint64_t *arguments = thread->call.arguments;
     struct clone_args given = {0};
-    if (thread->call.number == SYS_set_tid_address) {
-        given = (struct clone_args){.flags = CLONE_CHILD_CLEARTID, .child_tid = arguments[0]};
-    } else if (thread->call.number == SYS_clone) {
-        given = (struct clone_args){.flags = arguments[0],
-                                    .parent_tid = arguments[2],
-                                    .child_tid = arguments[CLONE_CHILD_ID_ARGUMENT]};
-    } else if (thread->call.number != SYS_clone3 ||
-               !space_read(thread->space, arguments[0], &given, CLONE_ARGS_SIZE_VER0)) {
-        return false;
+    switch (thread->call.number) {
+    case SYS_clone:
+        return (struct clone_args){.flags = arguments[0],
+                                   .parent_tid = arguments[2],
+                                   .child_tid = arguments[CLONE_CHILD_ID_ARGUMENT]};
+    case SYS_clone3:
+        return space_read(thread->space, arguments[0], &given, CLONE_ARGS_SIZE_VER0)
+                   ? given
+                   : (struct clone_args){0};
+#ifdef SYS_vfork
+    case SYS_vfork:
+        return (struct clone_args){.flags = CLONE_VM | CLONE_VFORK};
+#endif
+    default:
+        return given;
     }
+}
+
+/* The kernel sets a thread's id at its start and clears it at its end, and ignores a failure. */
+static bool puts_id_in_guarded_pages(const struct guarded_thread *thread)
+{
+    if (thread->call.number == SYS_set_tid_address)
+        return is_guarded(thread, thread->call.arguments[0], sizeof(pid_t));
+    struct clone_args given = calls_clone_request(thread);
     return ((given.flags & CLONE_PARENT_SETTID) &&
             is_guarded(thread, given.parent_tid, sizeof(pid_t))) ||
            ((given.flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)) &&

@@ -166,18 +166,6 @@ void guard_remove(struct guard *guard, const struct traced_thread *traced, size_
             space->ranges.items[i] = space->ranges.items[--space->ranges.count];
 }
 
-static bool shares_memory_with_child(const struct guarded_thread *creator)
-{
-    uint64_t flags = creator->call.number == SYS_clone ? creator->call.arguments[0] : 0;
-    if (creator->call.number == SYS_clone3)
-        space_read(creator->space, creator->call.arguments[0], &flags, sizeof flags);
-#ifdef SYS_vfork
-    if (creator->call.number == SYS_vfork)
-        return true;
-#endif
-    return flags & CLONE_VM;
-}
-
 static struct pevkit_error *adopt(const struct guarded_thread *creator,
                                   struct traced_thread *traced, struct guarded_thread **thread)
 {
@@ -186,7 +174,7 @@ static struct pevkit_error *adopt(const struct guarded_thread *creator,
     if (traced->process != creator->traced->process) {
         model.signal_stack_start = creator->signal_stack_start;
         model.signal_stack_end = creator->signal_stack_end;
-        if (!shares_memory_with_child(creator))
+        if (!(calls_clone_request(creator).flags & CLONE_VM))
             TRY(space_create(traced->tid, creator->space, &model.space));
     }
     return add_thread(model, thread);

@@ -77,6 +77,13 @@ static struct pevkit_error *list_possible_cores(struct name_list *pmus)
     return NULL;
 }
 
+static void remember_only_core(const char *pmu)
+{
+    char *copy = strdup(pmu);
+    if (!atomic_compare_exchange_strong(&only_core, &(char *){NULL}, copy))
+        free(copy);
+}
+
 struct pevkit_error *pmu_list_cores(struct name_list *pmus)
 {
     const char *known = only_core;
@@ -84,14 +91,13 @@ struct pevkit_error *pmu_list_cores(struct name_list *pmus)
         return name_list_add(pmus, known);
     AUTO(name_list) struct name_list possible = {0};
     TRY(list_possible_cores(&possible));
-    vector_for_each(pmu, &possible.list) {
-        if (!pmu_is_core(*pmu))
-            continue;
-        TRY(name_list_add(pmus, *pmu));
-        char *copy = possible.list.count == 1 ? strdup(*pmu) : NULL;
-        if (!atomic_compare_exchange_strong(&only_core, &(char *){NULL}, copy))
-            free(copy);
+    if (possible.list.count == 1 && pmu_is_core(possible.list.items[0])) {
+        remember_only_core(possible.list.items[0]);
+        return name_list_add(pmus, possible.list.items[0]);
     }
+    vector_for_each(pmu, &possible.list)
+        if (pmu_is_core(*pmu))
+            TRY(name_list_add(pmus, *pmu));
     return NULL;
 }
 
